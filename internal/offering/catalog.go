@@ -41,6 +41,8 @@ type Catalog struct {
 	byTemplate  map[string]*listCache
 	refused     refusals
 	allocatable map[allocatableKey]sampledNodes
+	// launchedAt is when each offering last gave a machine.
+	launchedAt map[Key]time.Time
 }
 
 // NewCatalog returns a catalog that asks the cloud when it is first used. It asks about images and templates
@@ -48,7 +50,7 @@ type Catalog struct {
 func NewCatalog(source Source, clock clock.PassiveClock) *Catalog {
 	c := &Catalog{
 		source: source, clock: clock, images: newImageCache(source, clock),
-		byTemplate: map[string]*listCache{}, allocatable: map[allocatableKey]sampledNodes{},
+		byTemplate: map[string]*listCache{}, allocatable: map[allocatableKey]sampledNodes{}, launchedAt: map[Key]time.Time{},
 		refused: refusals{map[templateKey]avoidance{}, map[span]avoidance{}, map[templateKey]records.RefusedOffering{}},
 	}
 	c.revision.clock, c.images.revision = clock, &c.revision
@@ -68,10 +70,11 @@ func (c *Catalog) All(ctx context.Context) ([]Offering, error) {
 	return listed.offerings, nil
 }
 
-// Observe learns from a NodeClaim which offerings were refused and, once it is Initialized, what its
-// Node really has allocatable. Call it only for NodeClaims of the catalog's provider.
+// Observe learns from a NodeClaim which offerings were refused, which gave a machine and, once it is Initialized,
+// what its Node really has allocatable. Call it only for NodeClaims of the catalog's provider.
 func (c *Catalog) Observe(claim *cluster.NodeClaim) {
 	c.observeRefusals(claim)
+	c.observeLaunch(claim)
 	if meta.IsStatusConditionTrue(claim.Status.Conditions, cluster.ConditionInitialized) {
 		c.observeAllocatable(claim)
 	}

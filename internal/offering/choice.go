@@ -4,9 +4,12 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	cluster "github.com/nodekeel/nodekeel/api/cluster/v1"
+	"github.com/nodekeel/nodekeel/internal/kit"
 	"github.com/nodekeel/nodekeel/internal/records"
 )
 
@@ -17,9 +20,11 @@ const (
 	historyTTL = time.Hour
 	// interruptionDoubt is how long an offering stays in doubt after the cloud has taken back one of its machines.
 	interruptionDoubt = 15 * time.Minute
-	// capacityTypeEvidence is the weight of refusals that puts a whole capacity type in doubt: three that have
-	// no scope, or six that the provider has called narrow.
+	// capacityTypeEvidence is the weight of refusals that puts a whole capacity type in doubt. That takes two, or
+	// six if their scope is narrow and does not single out spot.
 	capacityTypeEvidence = 6
+	// detourPremium is how much more a refused NodeClaim pays for a spot offering that is unlike the refused ones.
+	detourPremium = 0.2
 )
 
 // Choose returns the offering that a NodeClaim is to try next: the cheapest that is neither unavailable nor in
@@ -28,22 +33,52 @@ const (
 func (c *Catalog) Choose(claim *cluster.NodeClaim, offerings []Offering, period time.Duration) (chosen, refused *Offering) {
 	now := c.clock.Now()
 	known := c.evidenceAbout(offerings, launchDigest(templateOf(claim)), now, period)
+	own := slices.DeleteFunc(records.RefusedOfferings.Get(claim), func(r records.RefusedOffering) bool { return now.Sub(r.At) >= period })
+	if len(own) >= MaxRefusals {
+		known.working = nil
+	}
 	var fallback *Offering
 	for i := range offerings {
 		switch o := &offerings[i]; {
 		case o.Unavailable:
 		case !known.doubts(o.Key):
+			if len(own) > 0 && o.CapacityType == cluster.CapacitySpot {
+				o = known.leastRefused(offerings[i:])
+			}
 			return o, nil
 		// Least refused first. Otherwise each round would try the same few, and never reach the one that works.
 		case fallback == nil || known.pastRefusals(o.Key) < known.pastRefusals(fallback.Key):
 			fallback = o
 		}
 	}
-	own := slices.DeleteFunc(records.RefusedOfferings.Get(claim), func(r records.RefusedOffering) bool { return now.Sub(r.At) >= period })
 	if refused = mostTelling(offerings); refused != nil && (fallback == nil || len(own) >= MaxRefusals) {
 		return nil, refused
 	}
 	return fallback, nil
+}
+
+// leastRefused returns the first offering, or one of nearly its price whose type and zone have had fewer refusals.
+// That is likelier to work. If it is refused too, the capacity type is in doubt after only two attempts, and the
+// next period tries yet another.
+func (e evidence) leastRefused(offerings []Offering) *Offering {
+	first := &offerings[0]
+	best := first
+	for i := 1; i < len(offerings) && offerings[i].Price <= first.Price*(1+detourPremium); i++ {
+		if o := &offerings[i]; !o.Unavailable && o.CapacityType == first.CapacityType && !e.doubts(o.Key) && e.pastRefusals(o.Key) < e.pastRefusals(best.Key) {
+			best = o
+		}
+	}
+	return best
+}
+
+func (c *Catalog) observeLaunch(claim *cluster.NodeClaim) {
+	launched := meta.FindStatusCondition(claim.Status.Conditions, cluster.ConditionLaunched)
+	if launched == nil || launched.Status != metav1.ConditionTrue {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.launchedAt[KeyOf(claim)] = kit.Later(c.launchedAt[KeyOf(claim)], launched.LastTransitionTime.Time)
 }
 
 // evidence is what refusals say about the offerings of one NodeClaim. Those of other offerings are left out: that
@@ -54,6 +89,8 @@ type evidence struct {
 	// past counts all that are remembered, by type and by zone.
 	past        map[Key]int
 	interrupted sets.Set[Key]
+	// working has the offerings that gave a machine in the last period, and have not been refused since.
+	working sets.Set[Key]
 }
 
 // tally describes some refusals.
@@ -71,7 +108,7 @@ func (k Key) inAnyZone() Key { return Key{InstanceType: k.InstanceType, Capacity
 func (k Key) ofAnyType() Key { return Key{Zone: k.Zone, CapacityType: k.CapacityType} }
 
 func (c *Catalog) evidenceAbout(offerings []Offering, template string, now time.Time, period time.Duration) evidence {
-	e := evidence{map[Key]*tally{}, map[Key]int{}, sets.New[Key]()}
+	e := evidence{map[Key]*tally{}, map[Key]int{}, sets.New[Key](), sets.New[Key]()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i := range offerings {
@@ -79,6 +116,9 @@ func (c *Catalog) evidenceAbout(offerings []Offering, template string, now time.
 		r := c.refused.history[templateKey{Key: key}]
 		if own := c.refused.history[templateKey{key, template}]; own.At.After(r.At) {
 			r = own
+		}
+		if at := c.launchedAt[key]; at.After(r.At) && now.Sub(at) < period {
+			e.working.Insert(key)
 		}
 		switch {
 		case r.At.IsZero():
@@ -99,12 +139,14 @@ func (c *Catalog) evidenceAbout(offerings []Offering, template string, now time.
 }
 
 func (e evidence) add(r records.RefusedOffering) {
-	key, weight, notZonal := refusedKey(r), 2, false
+	key, weight, notZonal := refusedKey(r), capacityTypeEvidence/2, false
 	switch {
 	case r.Scope != nil:
-		weight, notZonal = 1, !r.Scope.Zone
+		if notZonal = !r.Scope.Zone; !r.Scope.CapacityType || r.CapacityType != cluster.CapacitySpot {
+			weight = 1
+		}
 	case r.Reason == cluster.ReasonQuotaExceeded: // A quota is seldom that of one zone, or of one type.
-		weight, notZonal = 3, true
+		notZonal = true
 	}
 	groups := sets.New(key.inAnyZone(), Key{CapacityType: key.CapacityType})
 	if !notZonal {
@@ -122,11 +164,19 @@ func (e evidence) add(r records.RefusedOffering) {
 }
 
 // doubts reports whether the offering's type was refused in two zones, its zone for two types, or its capacity
-// type for several of both.
+// type for two of both. An offering that has just worked is in no doubt for what others did.
 func (e evidence) doubts(key Key) bool {
+	if e.working.Has(key) {
+		return e.interrupted.Has(key)
+	}
 	all := e.recent[Key{CapacityType: key.CapacityType}]
 	return e.interrupted.Has(key) || e.recent[key.inAnyZone()].spansZones() || key.Zone != "" && e.recent[key.ofAnyType()].spansTypes() ||
 		all.spansTypes() && (all.spansZones() || key.Zone == "") && all.weight >= capacityTypeEvidence
 }
 
-func (e evidence) pastRefusals(key Key) int { return e.past[key.inAnyZone()] + e.past[key.ofAnyType()] }
+func (e evidence) pastRefusals(key Key) int {
+	if e.working.Has(key) {
+		return 0
+	}
+	return e.past[key.inAnyZone()] + e.past[key.ofAnyType()]
+}

@@ -3,6 +3,7 @@ package offering
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -63,7 +64,7 @@ func TestRefusalsWithoutAScopeLeadToTheNextRealAlternative(t *testing.T) {
 		refusals int
 	}{
 		"one offering": {cluster.ReasonNoCapacity, func(k Key) bool { return k.String() != "small/z0/Spot" }, "small/z1/Spot", 1},
-		"a type":       {cluster.ReasonNoCapacity, func(k Key) bool { return k.InstanceType != "small" }, "medium/z0/Spot", 2},
+		"a type":       {cluster.ReasonNoCapacity, func(k Key) bool { return k.InstanceType != "small" }, "medium/z2/Spot", 2},
 		"all spot":     {cluster.ReasonNoCapacity, onDemand, "small/z0/OnDemand", 3},
 		"a spot quota": {cluster.ReasonQuotaExceeded, onDemand, "small/z0/OnDemand", 2},
 		"everything":   {cluster.ReasonNoCapacity, func(Key) bool { return false }, "", MaxRefusals},
@@ -77,6 +78,47 @@ func TestRefusalsWithoutAScopeLeadToTheNextRealAlternative(t *testing.T) {
 			assert.Equal(t, tc.want == "", refusals > 0, "the next claim learns from the first")
 		})
 	}
+}
+
+// newSimilarGrid has spot types t0, t1 and so on, each 1% dearer than the last, in zones z0 to z2.
+func newSimilarGrid() (*Catalog, *clocktesting.FakeClock) {
+	catalog, cloud, clock := newGrid(1, 3, fake.Options{})
+	var types []cloudprovider.InstanceType
+	for i := range 10 {
+		similar := fake.DefaultInstanceTypes("r", "z0", "z1", "z2")[0]
+		similar.Name = fmt.Sprint("t", i)
+		for j := range similar.Offerings {
+			similar.Offerings[j].Price *= 1 + float64(i)/100
+		}
+		types = append(types, similar)
+	}
+	cloud.SetInstanceTypes(types...)
+	return catalog, clock
+}
+
+func TestSpotThatIsSoldOutOnlyInPartIsStillFound(t *testing.T) {
+	next := func(catalog *Catalog, soldOut ...string) string {
+		got, refusals := launch(t, catalog, claimOf("linux", "Spot", "OnDemand"), cluster.ReasonNoCapacity, func(k Key) bool {
+			return k.CapacityType != cluster.CapacitySpot || !slices.Contains(soldOut, k.InstanceType) && !slices.Contains(soldOut, k.Zone)
+		})
+		return fmt.Sprint(got, " after ", refusals)
+	}
+	for _, soldOut := range []string{"t0", "z0"} {
+		catalog, _ := newSimilarGrid()
+		assert.Equal(t, "t1/z1/Spot after 1", next(catalog, soldOut))
+	}
+
+	catalog, clock := newSimilarGrid()
+	assert.Equal(t, "t0/z0/OnDemand after 2", next(catalog, "t0", "t1"))
+	clock.Step(avoidPeriod)
+	assert.Equal(t, "t2/z2/Spot after 1", next(catalog, "t0", "t1"), "the next period tries another")
+
+	catalog, clock = newSimilarGrid()
+	catalog.Observe(&cluster.NodeClaim{Status: cluster.NodeClaimStatus{
+		InstanceType: "t9", Zone: "z0", CapacityType: cluster.CapacitySpot,
+		Conditions: []metav1.Condition{{Type: cluster.ConditionLaunched, Status: metav1.ConditionTrue, LastTransitionTime: metav1.NewTime(clock.Now())}},
+	}})
+	assert.Equal(t, "t9/z0/Spot after 2", next(catalog, "t0", "t1", "t2", "t3", "t4", "t5", "t6", "t7", "t8"), "another NodeClaim has just had one")
 }
 
 func TestAWrongGuessDoesNotHideTheOnlyZoneThatWorks(t *testing.T) {
