@@ -2,6 +2,7 @@ package nodekeel_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,7 +55,9 @@ type launchEnv struct {
 	refuse  func(cloudprovider.CreateRequest) error
 	// configure may change a Node before it registers.
 	configure func(*corev1.Node)
-	stop      func()
+	// brokenType is an instance type whose machines never join.
+	brokenType string
+	stop       func()
 }
 
 // slowCreates takes 1.5 seconds for each create, so some refusals come at the very instant of one of the pool's timers.
@@ -83,9 +86,12 @@ func (c slowCreates) Create(ctx context.Context, req cloudprovider.CreateRequest
 func simulateLaunches(t *testing.T, cloud fake.Options, test func(*launchEnv)) {
 	testenv.Simulate(t, testenv.Options{Cloud: cloud}, func(base *testenv.Env) {
 		env := &launchEnv{Env: base}
-		env.StartKubelets(fake.KubeletOptions{Heartbeat: time.Minute, Configure: func(_ context.Context, _ cloudprovider.Machine, node *corev1.Node) error {
+		env.StartKubelets(fake.KubeletOptions{Heartbeat: time.Minute, Configure: func(_ context.Context, machine cloudprovider.Machine, node *corev1.Node) error {
 			env.mu.Lock()
 			defer env.mu.Unlock()
+			if machine.InstanceType == env.brokenType {
+				return errors.New("the kubelet does not start")
+			}
 			if env.configure != nil {
 				env.configure(node)
 			}
@@ -116,6 +122,12 @@ func (env *launchEnv) configureNodes(configure func(*corev1.Node)) {
 	env.mu.Lock()
 	defer env.mu.Unlock()
 	env.configure = configure
+}
+
+func (env *launchEnv) keepFromJoining(instanceType string) {
+	env.mu.Lock()
+	defer env.mu.Unlock()
+	env.brokenType = instanceType
 }
 
 func (env *launchEnv) createTimes() []time.Time {
@@ -151,12 +163,15 @@ func (env *launchEnv) readyClaim() *cluster.NodeClaim {
 	return claims[0]
 }
 
+// soldOut is how EC2 refuses: one offering at a time.
+var soldOut = cloudprovider.RefusedWithin(cloudprovider.RefusalScope{InstanceType: true, Zone: true, CapacityType: true}, cloudprovider.ErrNoCapacity)
+
 func TestWithNoSpotAnywhereAPodSoonGetsAnOnDemandNode(t *testing.T) {
-	soldOut := func(req cloudprovider.CreateRequest) error {
+	noSpot := func(req cloudprovider.CreateRequest) error {
 		if req.CapacityType != cloudprovider.CapacitySpot {
 			return nil
 		}
-		return cloudprovider.RefusedWithin(cloudprovider.RefusalScope{InstanceType: true, Zone: true, CapacityType: true}, cloudprovider.ErrNoCapacity)
+		return soldOut
 	}
 	for name, tc := range map[string]struct {
 		unscoped, twoPools bool
@@ -164,8 +179,8 @@ func TestWithNoSpotAnywhereAPodSoonGetsAnOnDemandNode(t *testing.T) {
 		creates            int
 	}{
 		"the provider says so":                     {creates: 2},
-		"it gives no scope":                        {unscoped: true, creates: 4},
-		"it speaks of one offering at a time":      {refuse: soldOut, creates: 7},
+		"it gives no scope":                        {unscoped: true, creates: 3},
+		"it speaks of one offering at a time":      {refuse: noSpot, creates: 3},
 		"no scope, and spot has a pool of its own": {unscoped: true, twoPools: true, creates: 7},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -134,8 +134,8 @@ func setConditions(conditions kit.Conditions, pool *inventory.Pool, used *schedu
 	case windowErr != nil:
 		conditions.Summarize(kit.Stalled(cluster.ReasonInvalidSpec,
 			"%v; until that is corrected, the pool launches and repairs, but starts no disruption that the window applies to", windowErr))
-	case pool.Selection.Unlisted != "":
-		conditions.SetReady(cluster.ConditionReady, "The pool has offerings to launch. "+pool.Selection.Unlisted)
+	case pool.Selection.Unlisted != "" || pool.Avoiding != "":
+		conditions.SetReady(cluster.ConditionReady, "The pool has offerings to launch. "+strings.TrimSpace(pool.Selection.Unlisted+" "+pool.Avoiding))
 	default:
 		conditions.SetReady(cluster.ConditionReady, "The pool has offerings to launch")
 	}

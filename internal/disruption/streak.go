@@ -98,6 +98,9 @@ type Failure struct {
 	// Died means that the machine had worked, and was lost at the age of Lived.
 	Died  bool
 	Lived time.Duration
+	// Spare means that no pod had asked for the machine. The next launch then waits no longer than after a first
+	// failure, unless it is for a spare too. See [Streak.FullWaitUntil].
+	Spare bool
 }
 
 // Fail counts a failure, unless it is the loss of a machine that had lived for ProvingPeriod.
@@ -122,10 +125,17 @@ func (s *Streak) Fail(f Failure, now time.Time) {
 	} else {
 		s.Unstarted++
 	}
+	wait := s.wait()
+	if f.Spare && !s.Refused {
+		wait = min(wait, s.pace.FirstWait)
+	}
 	if !waiting {
-		s.Until = now.Add(s.wait()).UTC()
+		s.Until = now.Add(wait).UTC()
 	}
 }
+
+// FullWaitUntil is Until, or later if the failure of a spare has not been given the full wait of its round.
+func (s *Streak) FullWaitUntil() time.Time { return kit.Later(s.Until, s.Since.Add(s.wait())) }
 
 func (s *Streak) wait() time.Duration {
 	switch {

@@ -120,6 +120,9 @@ func (m *model) classify(pods []*Pod) {
 		if len(c.avoidedDaemons) == 0 {
 			masks[plain] = c.mask
 		}
+		if slices.ContainsFunc(m.pools, (*pool).hasFailures) {
+			c.mask = m.maskOf(m.leastFailed(c.mask.bitset, c.requests, c.domainChecks))
+		}
 		m.finishTopology(c)
 	}
 }

@@ -49,10 +49,19 @@ func (o *option) suitsFloor(p *pool) bool {
 
 // floorNode launches a Node of the pool for no pod.
 func (m *model) floorNode(p *pool) (Claim, bool) {
-	best, ceiling := -1, math.Inf(1)
+	allowed := newBitset(len(m.options))
 	for i := range m.options {
+		if m.options[i].suitsFloor(p) {
+			allowed.set(i)
+		}
+	}
+	if p.hasFailures() {
+		allowed = m.leastFailed(allowed, m.newVector(), nil)
+	}
+	best, ceiling := -1, math.Inf(1)
+	for i := range allowed.all() {
 		switch o := &m.options[i]; {
-		case !o.suitsFloor(p) || !o.launchable():
+		case !o.launchable():
 		case best < 0:
 			best, ceiling = i, o.offering.Price*(1+zonePremium)
 		case o.offering.Price <= ceiling && m.nodesIn[poolZone{p.Name, o.offering.Zone}] < m.nodesIn[poolZone{p.Name, m.options[best].offering.Zone}]:
@@ -63,10 +72,9 @@ func (m *model) floorNode(p *pool) (Claim, bool) {
 		return Claim{}, false
 	}
 	// A NodeClaim takes the cheapest offering that it admits, so it must admit none that is cheaper than the chosen one.
-	allowed := newBitset(len(m.options))
 	for i := range m.options {
-		if o := &m.options[i]; o.suitsFloor(p) && o.offering.Price >= m.options[best].offering.Price {
-			allowed.set(i)
+		if m.options[i].offering.Price < m.options[best].offering.Price {
+			allowed.unset(i)
 		}
 	}
 	return m.claim(best, allowed, m.newVector(), math.Inf(1)), true

@@ -86,6 +86,9 @@ type Pool struct {
 	Pods, Namespaces labels.Selector
 	// Hold, unless it is empty, is why the pool launches nothing now.
 	Hold string
+	// FailedTypes and FailedZones count recent failures of the pool's machines. An offering with more of them is
+	// bought only where none with fewer would do.
+	FailedTypes, FailedZones map[string]int
 }
 
 // Daemon is a DaemonSet.

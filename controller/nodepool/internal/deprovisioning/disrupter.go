@@ -66,14 +66,14 @@ type searchInputs struct {
 
 // poolHealth is what decides, beside its spec, which of a pool's Nodes may go.
 type poolHealth struct {
-	reason                                   string
+	reason, avoiding                         string
 	stalled, held, backingOff, repairStopped bool
 }
 
 func searchInputsOf(inv *inventory.Inventory) searchInputs {
 	s := searchInputs{at: inv.Now, unconsolidatedAt: inv.Snapshot.UnconsolidatedAt(), stuckNodes: inv.StuckCount(), pools: map[types.UID]poolHealth{}}
 	for _, p := range inv.Pools {
-		s.pools[p.UID] = poolHealth{p.Reason(), p.IsStalled(), p.Packer.Hold != "", p.Streak.Ongoing(), p.RepairStopped != ""}
+		s.pools[p.UID] = poolHealth{p.Reason(), p.Avoiding, p.IsStalled(), p.Packer.Hold != "", p.Streak.Ongoing(), p.RepairStopped != ""}
 	}
 	return s
 }

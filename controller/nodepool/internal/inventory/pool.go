@@ -53,6 +53,10 @@ type Pool struct {
 	OneAtATime bool
 	// SpecRefused means that the last launch failed because of the spec.
 	SpecRefused bool
+	// FloorHold is set by package launch while the back-off allows no launch for spec.minNodes, and says why.
+	FloorHold string
+	// Avoiding is set by package launch while some types or zones come last. It is a sentence that says why.
+	Avoiding string
 	// Shortage is set by package launch while the cloud has no capacity or quota for the pool. It only shows in
 	// the status: the pool goes on removing Nodes, which may be what frees a quota.
 	Shortage *kit.Outcome

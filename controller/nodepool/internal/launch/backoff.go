@@ -15,6 +15,7 @@ import (
 	"github.com/nodekeel/nodekeel/internal/kit"
 	"github.com/nodekeel/nodekeel/internal/offering"
 	"github.com/nodekeel/nodekeel/internal/packer"
+	"github.com/nodekeel/nodekeel/internal/records"
 )
 
 const (
@@ -49,13 +50,16 @@ type Backoff struct {
 	counted   map[types.UID]time.Time
 	starting  startingClaims
 	shortages kit.PerObject[shortage]
+	suspects  kit.PerObject[suspects]
 }
 
 // Apply holds or limits the launches of each pool that is backing off, and makes it not Ready.
 func (b *Backoff) Apply(inv *inventory.Inventory) {
 	inventory.ForgetRemovedPools(inv, &b.shortages)
+	inventory.ForgetRemovedPools(inv, &b.suspects)
 	for _, pool := range inv.Pools {
 		pool.Shortage = b.shortageOf(inv, pool)
+		b.suspectsOf(pool).apply(inv, pool)
 		if pool.NotReady == nil && pool.Streak.Ongoing() {
 			b.applyTo(inv, pool)
 		}
@@ -64,9 +68,10 @@ func (b *Backoff) Apply(inv *inventory.Inventory) {
 
 func (b *Backoff) applyTo(inv *inventory.Inventory, pool *inventory.Pool) {
 	streak := pool.Streak
-	allowed := streak.Review(machinesOf(inv, pool), inv.WaitsFor)
+	ofFloor, others := machinesOf(inv, pool)
+	allowed := streak.Review(slices.Concat(ofFloor, others), inv.WaitsFor)
 	// A pool with nothing to launch can never show that launches work again, so time ends its streak.
-	if allowed.Idle && !inv.WaitsFor(streak.Until.Add(idleStreakTTL)) {
+	if allowed.Idle && !inv.WaitsFor(streak.FullWaitUntil().Add(idleStreakTTL)) {
 		streak.End()
 	}
 	if !streak.Failing() {
@@ -76,11 +81,15 @@ func (b *Backoff) applyTo(inv *inventory.Inventory, pool *inventory.Pool) {
 	if pool.OneAtATime = allowed.OneAtATime; pool.OneAtATime {
 		message = "it tries one Node at a time, and is " + streak.Why()
 	}
-	if allowed.Launches == 0 {
+	if inv.WaitsFor(streak.FullWaitUntil()) || allowed.Launches == 0 {
+		pool.FloorHold = message
+	}
+	// Pods do not wait for the outcome of a launch for the floor, whose type they may not need.
+	if allowed.Launches == 0 && streak.Review(others, inv.WaitsFor).Launches == 0 {
 		pool.HoldLaunches(message)
 	}
 	// The pool stays not Ready until its next attempt has had time to begin. If it needs none, it is Ready again.
-	if streak.Refused || allowed.OnTrial || inv.WaitsFor(streak.Until.Add(b.RetryWindow)) {
+	if streak.Refused || allowed.OnTrial || inv.WaitsFor(streak.FullWaitUntil().Add(b.RetryWindow)) {
 		if pool.SpecRefused = streak.Refused; streak.Refused {
 			message = pool.Image.Explain(message)
 		}
@@ -89,7 +98,7 @@ func (b *Backoff) applyTo(inv *inventory.Inventory, pool *inventory.Pool) {
 }
 
 // machinesOf describes the pool's Nodes that can show whether its current template works.
-func machinesOf(inv *inventory.Inventory, pool *inventory.Pool) (machines []disruption.Machine) {
+func machinesOf(inv *inventory.Inventory, pool *inventory.Pool) (ofFloor, others []disruption.Machine) {
 	for n := range inv.Snapshot.Nodes() {
 		claim := n.Claim()
 		if inv.PoolOf(n) != pool || inventory.IsLeaving(n) || !pool.Parsed.HasTemplate(claim) {
@@ -102,9 +111,18 @@ func machinesOf(inv *inventory.Inventory, pool *inventory.Pool) (machines []disr
 			// A Node on trial that has just turned unhealthy has yet to be counted as a failure.
 			m.Undecided = inv.IsStarting(claim) || pool.Streak.Precedes(m.LaunchedAt) && inv.WaitsFor(readyAt.Add(min(pool.Streak.Trial, maxTrialHold)))
 		}
-		machines = append(machines, m)
+		if isForFloor(claim) {
+			ofFloor = append(ofFloor, m)
+		} else {
+			others = append(others, m)
+		}
 	}
-	return machines
+	return ofFloor, others
+}
+
+// isForFloor reports whether the NodeClaim was launched only because the pool had fewer than spec.minNodes.
+func isForFloor(claim *cluster.NodeClaim) bool {
+	return records.Replaces.Get(claim) == "" && len(records.PlannedPods.Get(claim)) == 0
 }
 
 // WithinBackoff keeps only one of the planned Nodes of each pool that launches one at a time. It picks another

@@ -15,6 +15,7 @@ import (
 	"github.com/nodekeel/nodekeel/controller/nodepool/internal/inventory"
 	"github.com/nodekeel/nodekeel/internal/disruption"
 	"github.com/nodekeel/nodekeel/internal/kit"
+	"github.com/nodekeel/nodekeel/internal/offering"
 )
 
 // reasonInstanceFailed is why a NodeClaim is not Ready when its Instance has failed.
@@ -99,15 +100,22 @@ func (b *Backoff) count(ctx context.Context, pool *inventory.Pool, claim *cluste
 		b.report(pool, failure)
 	default:
 		b.fail(pool, failure, now)
+		if claim.Status.ProviderID != "" && pool.Streak.Failing() {
+			b.suspectsOf(pool).blame(pool, claim, now)
+		}
 	}
 }
 
 // describeFailure takes a NodeClaim that has failed to start, or whose Node has died.
 func describeFailure(claim *cluster.NodeClaim, now time.Time) disruption.Failure {
-	failure := disruption.Failure{LaunchedAt: claim.CreationTimestamp.Time}
+	failure := disruption.Failure{LaunchedAt: claim.CreationTimestamp.Time, Spare: isForFloor(claim)}
+	name := claim.Name
+	if claim.Status.ProviderID != "" {
+		name += " (" + offering.KeyOf(claim).String() + ")"
+	}
 	if !inventory.IsInitialized(claim) {
 		stalled := meta.FindStatusCondition(claim.Status.Conditions, cluster.ConditionStalled)
-		failure.Cause, failure.Refused = "NodeClaim "+claim.Name+": "+stalled.Reason+": "+stalled.Message, stalled.Reason == cluster.ReasonInvalidSpec
+		failure.Cause, failure.Refused = "NodeClaim "+name+": "+stalled.Reason+": "+stalled.Message, stalled.Reason == cluster.ReasonInvalidSpec
 		return failure
 	}
 	diedAt, cause := now, "its Instance failed"
@@ -115,7 +123,7 @@ func describeFailure(claim *cluster.NodeClaim, now time.Time) disruption.Failure
 		diedAt, cause = c.LastTransitionTime.Time, "its Node turned unhealthy ("+c.Reason+")"
 	}
 	failure.Died, failure.Lived = true, max(diedAt.Sub(inventory.InitializedAt(claim)), 0).Truncate(time.Second)
-	failure.Cause = fmt.Sprintf("NodeClaim %s: %s %v after it became ready", claim.Name, cause, failure.Lived)
+	failure.Cause = fmt.Sprintf("NodeClaim %s: %s %v after it became ready", name, cause, failure.Lived)
 	if hasLostMachine(claim) {
 		failure.Cause += ". " + meta.FindStatusCondition(claim.Status.Conditions, cluster.ConditionReady).Message
 	}

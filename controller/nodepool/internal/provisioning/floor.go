@@ -1,6 +1,7 @@
 package provisioning
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,8 +37,8 @@ func (p *Provisioner) keepFloor(ctx context.Context, inv *inventory.Inventory, p
 	staysBelow := func(reason, why string) {
 		pool.BelowFloor = kit.Waiting(reason, "The pool has %d of the %d Nodes of spec.minNodes, and launches no more for now: %s", nodes, pool.Spec.MinNodes, why)
 	}
-	if pool.Packer.Hold != "" {
-		staysBelow(inventory.ReasonLaunchesHeld, pool.Packer.Hold)
+	if hold := cmp.Or(pool.Packer.Hold, pool.FloorHold); hold != "" {
+		staysBelow(inventory.ReasonLaunchesHeld, hold)
 		return nil
 	}
 	if pool.OneAtATime && starting > 0 {
