@@ -209,6 +209,7 @@ func TestNodesThatDieSoonAfterJoiningBackThePoolOff(t *testing.T) {
 	t.Logf("%d machines in two hours", env.countEvents("Launching"))
 	assert.LessOrEqual(t, env.countEvents("Launching"), 50)
 	assert.Contains(t, env.condition(np, cluster.ConditionStalled).Message, "turned unhealthy")
+	assert.Positive(t, env.countEvents("NoNodeLaunched", "turned unhealthy"), "the pods are told why")
 	assert.LessOrEqual(t, len(env.claims()), 1, "dead machines are still paid for")
 
 	env.runMinutes(45, func() {})
