@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clienttesting "k8s.io/client-go/testing"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -203,6 +205,77 @@ func TestANodeThatIsNotReadyIsKeptClosedForItsNominations(t *testing.T) {
 				tc.then(env)
 				env.Advance(time.Second)
 				assert.Equal(env, twice(tc.last), env.nodes())
+			})
+		})
+	}
+}
+
+func TestANodeIsReservedWhileReplicasThatAvoidItsPodsWait(t *testing.T) {
+	const tolerate = "patch pods"
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}
+	apart := func(pod *corev1.Pod) {
+		pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
+			{Weight: 1, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: selector}},
+		}}}
+	}
+	spread := func(pod *corev1.Pod) {
+		pod.Spec.Tolerations = []corev1.Toleration{{Key: "own", Operator: corev1.TolerationOpExists}}
+		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
+			{TopologyKey: corev1.LabelHostname, MaxSkew: 1, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: selector},
+		}
+	}
+	// admitted returns the pods that tolerate all taints of the Node.
+	admitted := func(env *nominationEnv, node *corev1.Node) []*corev1.Pod {
+		return slices.DeleteFunc(testenv.List[corev1.Pod](env.Env), func(pod *corev1.Pod) bool {
+			_, repelled := corev1helpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, nil, false)
+			return repelled
+		})
+	}
+	deleteAll := func(env *nominationEnv) {
+		for _, pod := range testenv.List[corev1.Pod](env.Env) {
+			env.Delete(pod)
+		}
+		env.Advance(2 * time.Second)
+	}
+	for name, tc := range map[string]struct {
+		rule                func(*corev1.Pod)
+		cpu                 string
+		disabled, forbidden bool
+		// then ends the reservations, and is nil if there should be none.
+		then func(*nominationEnv)
+	}{
+		"until they have stopped waiting": {rule: apart, cpu: "100m", then: deleteAll},
+		"for a minute at most":            {rule: spread, cpu: "100m", then: func(env *nominationEnv) { env.Advance(50 * time.Second) }},
+		"not if it has no room for them":  {rule: apart, cpu: "2100m"},
+		"not with nominations turned off": {rule: apart, cpu: "100m", disabled: true},
+		"not without the right to":        {rule: apart, cpu: "100m", forbidden: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withPlanForTwoNodes(t, func(env *nominationEnv) {
+				if env.setup.NodePool.DisableNominations = tc.disabled; tc.forbidden {
+					env.Controller.Refuse(tolerate, apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no role allows it")))
+				}
+				env.start(requesting(tc.cpu), func(pod *corev1.Pod) {
+					if strings.HasPrefix(pod.Name, "small") {
+						requesting("100m")(pod)
+						return
+					}
+					pod.Labels = selector.MatchLabels
+					tc.rule(pod)
+				})
+				env.Advance(25 * time.Second)
+				nodes := testenv.List[corev1.Node](env.Env)
+				require.Len(env, nodes, 2)
+				if tc.then != nil {
+					first, second := testenv.Names(admitted(env, nodes[0])), testenv.Names(admitted(env, nodes[1]))
+					assert.ElementsMatch(env, []string{"large-0", "large-1", "small-0", "small-1"}, slices.Concat(first, second), "no pod waits for its Node")
+					assert.NotEqual(env, slices.Contains(first, "large-0"), slices.Contains(first, "large-1"))
+					tc.then(env)
+					assert.Equal(env, 4, env.Controller.CountWrites(tolerate))
+				}
+				for _, node := range testenv.List[corev1.Node](env.Env) {
+					assert.True(env, isOpen(node))
+				}
 			})
 		})
 	}

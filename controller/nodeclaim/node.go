@@ -147,7 +147,7 @@ func (r registrar) setUpNode(ctx context.Context, s *reconcileScope) error {
 	if slices.ContainsFunc(node.Spec.Taints, isUnregistered) {
 		if r.prepareToOpen(ctx, s, node) {
 			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isUnregistered)
-		} else if belongsTo(s.node, s.claim) && controllerutil.ContainsFinalizer(s.node, Finalizer) {
+		} else if belongsTo(s.node, s.claim) && controllerutil.ContainsFinalizer(s.node, Finalizer) && unregisteredTaint(node).Value == unregisteredTaint(s.node).Value {
 			return nil // An earlier reconcile has written the rest.
 		}
 	}

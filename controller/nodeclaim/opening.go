@@ -17,7 +17,8 @@ type nominatorFinder func(*cluster.NodeClaim) *nomination.Nominator
 
 // prepareToOpen reports whether the Node is to lose the unregistered taint now, and if so nominates the pods
 // that are planned for it. The scheduler would clear their nominations if anything else still kept them off,
-// so the taint stays for a while on a Node that is not ready for them. Node is as it is about to be written.
+// so the taint stays for a while on a Node that is not ready for them. It also stays, with a value that only
+// those pods tolerate, on a Node that is reserved for them. Node is as it is about to be written.
 func (r registrar) prepareToOpen(ctx context.Context, s *reconcileScope, node *corev1.Node) (open bool) {
 	nominator := r.findNominator(s.claim)
 	if nominator == nil {
@@ -25,11 +26,21 @@ func (r registrar) prepareToOpen(ctx context.Context, s *reconcileScope, node *c
 	}
 	hasStartupTaint := slices.ContainsFunc(disruption.StartupTaints(node, s.instance.Spec.Node), func(taint corev1.Taint) bool { return !isUnregistered(taint) })
 	closedAnyway := hasStartupTaint || !disruption.IsReady(node)
-	if (closedAnyway || missingResources(node, s.claim) != nil) && s.wakeup.WaitsFor(nominator.KeepClosedUntil(s.claim.Name, node), s.now) {
+	if closedAnyway || missingResources(node, s.claim) != nil {
+		if s.wakeup.WaitsFor(nominator.KeepClosedUntil(s.claim.Name, node), s.now) {
+			return false
+		}
+	} else if taint, retryAt := nominator.Reserve(ctx, s.claim.Name, node); s.wakeup.WaitsFor(retryAt, s.now) {
+		*unregisteredTaint(node) = taint
 		return false
 	}
 	if !closedAnyway {
 		nominator.Nominate(ctx, s.claim.Name, node)
 	}
 	return true
+}
+
+// unregisteredTaint is for a Node that has that taint.
+func unregisteredTaint(node *corev1.Node) *corev1.Taint {
+	return &node.Spec.Taints[slices.IndexFunc(node.Spec.Taints, isUnregistered)]
 }

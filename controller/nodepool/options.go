@@ -40,8 +40,9 @@ type Options struct {
 	// them. The default is 20s.
 	NominationPeriod time.Duration
 	// DisableNominations leaves the choice among new Nodes to the scheduler, which packs less tightly than
-	// the plan. By default each pod's status.nominatedNodeName is set just before its planned Node opens. That
-	// needs the NodeClaim controller in the same manager, and the right to patch pods/status.
+	// the plan. By default each pod's status.nominatedNodeName is set just before its planned Node opens, and
+	// a Node is reserved for its pods while replicas that avoid them wait for another. That needs the NodeClaim
+	// controller in the same manager, and the right to patch pods/status and, for a reservation, pods.
 	DisableNominations bool
 	// FailureBackoff is how long a pool waits after a failed launch, doubling up to 64 times that,
 	// and a Node after a disruption that was backed out. The default is 30s.

@@ -50,7 +50,8 @@ type Nominator struct {
 	recorder record.EventRecorder
 	clock    clock.PassiveClock
 	// turns has an element for each Node whose pods are being written.
-	turns chan struct{}
+	turns        chan struct{}
+	reservations reservations
 
 	mu   sync.Mutex
 	plan Plan
@@ -90,10 +91,10 @@ func (n *Nominator) markServed(claim string) {
 }
 
 // KeepClosedUntil is for a Node that cannot take its pods yet. It returns until when the Node should keep
-// [cluster.UnregisteredTaint], so that we are the last to open it. That is the zero time if the Node has no
-// pods to nominate, or if the taint is all that keeps a daemon off: the Node may be waiting for that daemon.
+// [cluster.UnregisteredTaint], so that we are the last to open it. That is the zero time if the Node has no pods
+// to nominate or keep apart, or if the taint is all that keeps a daemon off: the Node may be waiting for that daemon.
 func (n *Nominator) KeepClosedUntil(claim string, node *corev1.Node) time.Time {
-	if len(n.podsFor(claim)) == 0 {
+	if len(n.podsFor(claim)) == 0 && !n.reservations.hasRivals(claim) {
 		return time.Time{}
 	}
 	for set := range n.state.Snapshot().DaemonSets() {
@@ -173,9 +174,8 @@ func (n *Nominator) stillWaiting(ctx context.Context, planned []*state.Pod, node
 		room = room.Sub(known.Requested())
 	}
 	for _, info := range planned {
-		pod := &corev1.Pod{}
-		if n.workload.Get(ctx, info.Key(), pod, client.UnsafeDisableDeepCopy) != nil || pod.UID != info.UID() ||
-			pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || !info.Requests().Fits(room) {
+		pod := n.pendingPod(ctx, info)
+		if pod == nil || !info.Requests().Fits(room) {
 			continue
 		}
 		switch pod.Status.NominatedNodeName {

@@ -102,13 +102,16 @@ func withdraw(ctx context.Context, c client.Client, pod *corev1.Pod) error {
 		pod.ResourceVersion, conditionType))
 }
 
-// patchStatus asks for only the metadata in reply.
-func patchStatus(ctx context.Context, c client.Client, pod *corev1.Pod, patchType types.PatchType, patch []byte) error {
-	target := &metav1.PartialObjectMetadata{
+// metadataOf is a target for a patch that asks for only the metadata in reply.
+func metadataOf(pod *corev1.Pod) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 	}
-	if err := c.Status().Patch(ctx, target, client.RawPatch(patchType, patch), client.FieldOwner(fieldManager)); err != nil {
+}
+
+func patchStatus(ctx context.Context, c client.Client, pod *corev1.Pod, patchType types.PatchType, patch []byte) error {
+	if err := c.Status().Patch(ctx, metadataOf(pod), client.RawPatch(patchType, patch), client.FieldOwner(fieldManager)); err != nil {
 		return fmt.Errorf("patching the status of pod %s/%s: %w", pod.Namespace, pod.Name, err)
 	}
 	return nil

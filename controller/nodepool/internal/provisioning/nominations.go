@@ -60,11 +60,12 @@ func (p *Provisioner) sharePlan(inv *inventory.Inventory, plan packer.Plan, laun
 	for _, known := range p.pending {
 		known.claim = ""
 	}
-	starting, nominates := nomination.Plan{}, !p.DisableNominations && schedulerCanStray(plan)
+	starting, apart := nomination.Plan{}, nomination.Apart{}
 	assign := func(pod *packer.Pod, claim string, isStarting bool) {
 		if known := p.pending[pod.Object.UID]; known != nil {
-			if known.claim = claim; isStarting && nominates {
+			if known.claim = claim; isStarting && !p.DisableNominations {
 				starting[claim] = append(starting[claim], pod.Info)
+				apart.Add(claim, pod.Object, pod.Info)
 			}
 		}
 	}
@@ -77,6 +78,10 @@ func (p *Provisioner) sharePlan(inv *inventory.Inventory, plan packer.Plan, laun
 		for _, pod := range plan.Claims[i].Pods {
 			assign(pod, name, name != "")
 		}
+	}
+	p.Nominator.SetApart(starting, apart)
+	if !schedulerCanStray(plan) {
+		starting = nil
 	}
 	p.Nominator.SetPlan(starting)
 }
