@@ -12,8 +12,8 @@ const (
 	indifferent relaxation = anyCrowding + 1
 )
 
-// maxNodesApart is how many Nodes a plan launches only to keep a class's pods apart. The scheduler fills the first
-// Node that opens whatever the pods prefer, so of a Node for each of a hundred small replicas most would stay empty.
+// maxNodesApart is how many Nodes a plan launches only to keep a class's pods apart. A Node for each of
+// a hundred small replicas would cost far more than a preference is worth.
 const maxNodesApart = 8
 
 // limitNodesApart lets the pods of a large class share new Nodes, but no more of them than fit on the Node
