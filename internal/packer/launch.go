@@ -65,7 +65,7 @@ func (m *model) launch(batches []*batch) []Claim {
 			to++
 		}
 		if slices.ContainsFunc(batches, isWaiting) {
-			claims = append(claims, m.launchTier(batches, from, to)...)
+			claims = append(claims, m.launchTier(batches, from, to, maxRefineSteps)...)
 		}
 	}
 	return claims
@@ -94,7 +94,8 @@ func (m *model) newTier(batches []*batch, from, to int) (*tier, []*batch) {
 }
 
 // launchTier packs the batches onto a range of options, one Node at a time or by patterns, whichever costs less.
-func (m *model) launchTier(batches []*batch, from, to int) []Claim {
+// A search for patterns takes at most maxSteps.
+func (m *model) launchTier(batches []*batch, from, to, maxSteps int) []Claim {
 	t, batches := m.newTier(batches, from, to)
 	pods, rollback := make([]int, len(batches)), m.checkpoint()
 	for i, b := range batches {
@@ -102,7 +103,7 @@ func (m *model) launchTier(batches []*batch, from, to int) []Claim {
 	}
 	claims := t.pack(batches)
 	price := totalPrice(claims)
-	patterns := t.cheaperPatterns(batches, pods, price)
+	patterns := t.cheaperPatterns(batches, pods, price, maxSteps)
 	if patterns == nil {
 		return claims
 	}
@@ -114,13 +115,15 @@ func (m *model) launchTier(batches []*batch, from, to int) []Claim {
 		return m.newTier(batches, from, to)
 	}
 	t, _ = startOver()
-	claims = t.buyPatterns(patterns)
-	t, rest := m.newTier(batches, from, to)
-	if claims = append(claims, t.pack(rest)...); totalPrice(claims) < price && !slices.ContainsFunc(batches, isWaiting) {
+	if claims = t.buyPatterns(patterns, batches); len(claims) > 0 {
+		// The pods of the fractions of Nodes are a smaller problem of the same kind. Halving bounds the work of all.
+		claims = append(claims, m.launchTier(batches, from, to, maxSteps/2)...)
+	}
+	if totalPrice(claims) < price && !slices.ContainsFunc(batches, isWaiting) {
 		return claims
 	}
 	// Rounding to whole Nodes has eaten the gain, or the limits are too tight for these Nodes.
-	t, rest = startOver()
+	t, rest := startOver()
 	return t.pack(rest)
 }
 
@@ -264,10 +267,9 @@ func (t *tier) pack(batches []*batch) []Claim {
 	return claims
 }
 
-// These limit the search of choose. It ends when no option's upper bound is above goodEnough times the
-// best score, or when it has spent its steps.
+// These limit the search of choose. It ends when no option's upper bound is above the best score,
+// or when it has spent its steps.
 const (
-	goodEnough   = 1.005
 	stepsPerNode = 1000
 	stepsPerPod  = 30
 	minAttempts  = 4
@@ -297,8 +299,7 @@ func (t *tier) choose(seed *batch) (start, final int) {
 		if j < 0 {
 			break
 		}
-		if final >= 0 && fewestParted == 0 &&
-			(t.upperBounds[j] <= best*goodEnough || attempts >= minAttempts && t.draft.steps > budget) {
+		if final >= 0 && fewestParted == 0 && (t.upperBounds[j] <= best || attempts >= minAttempts && t.draft.steps > budget) {
 			break
 		}
 		t.upperBounds[j] = math.Inf(-1)

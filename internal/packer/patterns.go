@@ -9,18 +9,25 @@ import (
 // a Node holds only a few. So a large plan that costs well over its pods' value is made again by column generation:
 // a linear program chooses among patterns and gives each batch a value, at which better patterns are searched for.
 const (
-	minNodesToRefine   = 20
+	minNodesToRefine   = 12
 	maxBatchesToRefine = 250
 	// minWaste is the share above its pods' value that a plan must cost, and minGain what the program must save of it.
 	minWaste = 0.03
-	minGain  = 0.005
-	// The search ends after these steps, which for 5,000 pods or more take about a quarter of a second.
-	refineStepsPerPod = 4000
-	maxRefineSteps    = 20_000_000
+	minGain  = 0.002
+	// A search ends after refineSteps for each Node and batch, or after maxRefineSteps, about a quarter of a second.
+	refineSteps    = 500
+	maxRefineSteps = 20_000_000
 	// A new pattern's pods must be worth minPatternGain more than its price. A pattern is dropped once they are
 	// worth maxPatternLoss less.
 	minPatternGain = 0.001
 	maxPatternLoss = 0.05
+	// Each Node costs a disk, an address and API requests that its price does not show. So a second search adds
+	// nodeCharge to each, and wins if it pays at most nodeWorth for each that it saves. Both are shares of the price
+	// of an average Node.
+	nodeCharge = 0.1
+	nodeWorth  = 0.03
+	// roundUpFrom is the fraction of a Node that is bought as a whole one.
+	roundUpFrom = 0.8
 )
 
 // patternSearch finds the patterns for some batches, which are its program's rows.
@@ -31,17 +38,16 @@ type patternSearch struct {
 	rowOf   map[*batch]int
 }
 
-// cheaperPatterns returns the solved program, or nil if it would not beat the price of the Nodes that the tier has
+// cheaperPatterns returns the program's solution, or nil if it would not beat the price of the Nodes that the tier has
 // packed. Pods has each batch's count before that. The program knows neither limits nor affinities on the hostname,
 // so it is not tried if a pod was left over or has such an affinity.
-func (t *tier) cheaperPatterns(batches []*batch, pods []int, price float64) *patternSearch {
+func (t *tier) cheaperPatterns(batches []*batch, pods []int, price float64, maxSteps int) *solution {
 	var value float64
-	total := 0
 	for i, b := range batches {
 		if b.left > 0 || b.follows {
 			return nil
 		}
-		value, total = value+b.value*float64(pods[i]), total+pods[i]
+		value += b.value * float64(pods[i])
 	}
 	if len(t.bought) < minNodesToRefine || len(batches) > maxBatchesToRefine || price < value*(1+minWaste) {
 		return nil
@@ -58,14 +64,27 @@ func (t *tier) cheaperPatterns(batches []*batch, pods []int, price float64) *pat
 	for _, node := range t.bought {
 		s.patterns = append(s.patterns, s.patternOf(node.option, node.takes))
 	}
-	s.search(min(total, maxRefineSteps/refineStepsPerPod) * refineStepsPerPod)
+	found := s.best(price*(1-minGain), min(len(t.bought)*len(batches)*refineSteps, maxSteps))
 	for _, b := range batches {
 		b.left = 0
 	}
-	if s.covering.price() > price*(1-minGain) {
+	return found
+}
+
+// best returns the cheapest solution, or one with fewer Nodes at nearly its price, or nil if both are above the ceiling.
+func (s *patternSearch) best(ceiling float64, steps int) *solution {
+	s.search(steps)
+	cheapest := s.solution()
+	if cheapest.price > ceiling {
 		return nil
 	}
-	return s
+	average := cheapest.price / cheapest.nodes
+	s.chargePerNode(nodeCharge * average)
+	s.search(s.steps + steps)
+	if few := s.solution(); few.price <= min(ceiling, cheapest.price+nodeWorth*average*(cheapest.nodes-few.nodes)) {
+		return few
+	}
+	return cheapest
 }
 
 // patternOf has one part for each batch, however many takes it has.
@@ -134,7 +153,7 @@ func (s *patternSearch) try(p *pattern, without int, byValue bool) {
 		add(row, max(pods/2, 1))
 		skip = -1
 	}
-	if worth > s.options[p.option].price*(1+minPatternGain) {
+	if worth > (s.options[p.option].price+s.perNode)*(1+minPatternGain) {
 		s.patterns = append(s.patterns, s.drafted())
 	}
 }
@@ -169,24 +188,20 @@ func (s *patternSearch) bestAddition(skip int, byValue bool) (best, pods int) {
 	return best, pods
 }
 
-// buyPatterns launches the whole Nodes of the program's solution, as far as there are pods for them and the limits allow.
-func (t *tier) buyPatterns(s *patternSearch) (claims []Claim) {
-	const rounding = 1e-6
-	order := make([]int, len(s.basis))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.amounts[b], s.amounts[a]) })
-	for _, i := range order {
-		p := s.basis[i]
-		for range int(s.amounts[i] + rounding) {
-			if p.option == surplus || !t.options[p.option].launchable() || slices.ContainsFunc(p.parts, func(x part) bool { return s.batches[x.row].left < x.pods }) {
+// buyPatterns launches the whole Nodes of a solution for the batches, as far as there are pods for them and the limits
+// allow. If the solution has only fractions of Nodes, it launches the largest of those.
+func (t *tier) buyPatterns(s *solution, batches []*batch) (claims []Claim) {
+	slices.SortStableFunc(s.orders, func(a, b order) int { return cmp.Compare(b.nodes, a.nodes) })
+	s.orders[0].nodes = max(s.orders[0].nodes, 1)
+	for _, o := range s.orders {
+		for range int(o.nodes + 1 - roundUpFrom) {
+			if !t.options[o.option].launchable() || slices.ContainsFunc(o.parts, func(x part) bool { return batches[x.row].left < x.pods }) {
 				break
 			}
-			for _, x := range p.parts {
-				t.draft.add(s.batches[x.row], x.pods)
+			for _, x := range o.parts {
+				t.draft.add(batches[x.row], x.pods)
 			}
-			claims = append(claims, t.commit(p.option))
+			claims = append(claims, t.commit(o.option))
 		}
 	}
 	return claims

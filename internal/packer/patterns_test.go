@@ -72,3 +72,19 @@ func TestPlansFromPatternsKeepEveryRuleAndLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestFewerNodesAreWorthOnlyALittleMore(t *testing.T) {
+	// Only a search by patterns finds that 51+26+23 and 27+27+23+23 fill a small Node, and two such a large one.
+	all := slices.Concat(pods("a", 60, "51"), pods("b", 60, "27"), pods("c", 60, "26"), pods("d", 120, "23"))
+	for largePrice, nodes := range map[float64]int{2: 45, 2.02: 45, 2.06: 90} {
+		var types []cloudprovider.InstanceType
+		for cores, price := range map[string]float64{"100": 1, "200": largePrice} {
+			types = append(types, cloudprovider.InstanceType{
+				Name: "c" + cores, Capacity: list("cpu", cores, "memory", "800Gi", "pods", "30"), Offerings: []cloudprovider.Offering{{Zone: "a", Price: price}},
+			})
+		}
+		plan := Solve(&View{Pools: []*Pool{{Name: "p", Offerings: offering.Flatten(types)}}}, all)
+		assert.Empty(t, plan.Refused)
+		assert.Len(t, plan.Claims, nodes, "a large Node costs %v", largePrice)
+	}
+}

@@ -25,6 +25,8 @@ type covering struct {
 	inverse [][]float64
 	// values are the dual solution: what one more pod of each row would cost.
 	values []float64
+	// perNode is added to the price of each pattern, to favour few Nodes.
+	perNode float64
 	// steps measures the work done.
 	steps int
 }
@@ -47,17 +49,47 @@ func newCovering(singles []*pattern, pods []int) *covering {
 // gain is how much more the pattern's pods are worth than it costs.
 func (c *covering) gain(p *pattern) float64 {
 	gain := -p.price
+	if p.option != surplus {
+		gain -= c.perNode
+	}
 	for _, x := range p.parts {
 		gain += c.values[x.row] * float64(x.pods)
 	}
 	return gain
 }
 
-func (c *covering) price() (sum float64) {
+// chargePerNode adds to the price of every Node, and keeps the solution to go on from.
+func (c *covering) chargePerNode(charge float64) {
+	c.perNode += charge
 	for i, p := range c.basis {
-		sum += p.price * c.amounts[i]
+		if p.option == surplus {
+			continue
+		}
+		for j, x := range c.inverse[i] {
+			c.values[j] += charge * x
+		}
 	}
-	return sum
+}
+
+// solution says how many Nodes of each pattern to buy. Its price is the real one, without a charge per Node.
+type solution struct {
+	orders       []order
+	nodes, price float64
+}
+
+type order struct {
+	*pattern
+	nodes float64
+}
+
+func (c *covering) solution() *solution {
+	s := &solution{}
+	for i, p := range c.basis {
+		if p.option != surplus {
+			s.orders, s.nodes, s.price = append(s.orders, order{p, c.amounts[i]}), s.nodes+c.amounts[i], s.price+p.price*c.amounts[i]
+		}
+	}
+	return s
 }
 
 // solve improves the solution until no pattern gains, or until steps reaches the limit. Every solution on the way is valid.

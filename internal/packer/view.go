@@ -12,7 +12,7 @@
 //  4. New Nodes are filled one at a time. A linear program gives each resource a price (prices.go), which
 //     gives each pod a value, and the option that carries the most value for its price wins (launch.go, fill.go).
 //     A small batch, or the end of a large one, is searched exactly instead (exact.go). A large plan
-//     that wastes much is made again from the combinations of pods that fit best (patterns.go, simplex.go).
+//     that wastes much is made again from the combinations of pods that fit best, on few Nodes (patterns.go, simplex.go).
 //
 // Preferences rank the places in each step (preferences.go). If they would leave a pod without one, the
 // plan is made again with less of them (relax.go).
