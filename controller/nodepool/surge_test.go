@@ -116,6 +116,9 @@ func TestASuccessorIsPlannedBesideThePodThatWaitsForIt(t *testing.T) {
 			if tiedToZone {
 				successor.Spec.NodeSelector = map[string]string{corev1.LabelTopologyZone: zone}
 			}
+			plan := env.preview(successor.DeepCopy())
+			require.Len(t, plan.Launches, 1)
+			assert.Equal(t, tiedToZone, plan.Launches[0].Zone == zone)
 			env.Create(successor)
 			env.reconcileFor(2 * time.Minute)
 			claims := env.starting()

@@ -174,7 +174,7 @@ func (p *Provisioner) planForLivePods(ctx context.Context, inv *inventory.Invent
 			return packer.Plan{}, nil, err
 		}
 		start := p.Clock.Now()
-		plan := p.solveBeside(lingering, view, pods)
+		plan := solveBeside(&p.solver, lingering, view, pods)
 		p.Metrics.ObservePlanning("provisioning", p.Clock.Since(start))
 		plan.Claims = inPoolsThatLackRoom(inv, plan)
 		for _, claim := range plan.Claims {

@@ -20,6 +20,8 @@ type Question struct {
 	inv  *inventory.Inventory
 	view *packer.View
 	pods []*packer.Pod
+	// lingering is the result of [Provisioner.lingeringNodes].
+	lingering []*packer.Node
 	// refused has the pods that cannot be planned for.
 	refused []packer.Refusal
 }
@@ -53,6 +55,9 @@ func (p *Provisioner) Ask(ctx context.Context, inv *inventory.Inventory, asked [
 		return nil, err
 	}
 	q.pods = append(q.pods, displaced...)
+	if q.lingering, err = p.lingeringNodes(ctx, inv, q.pods); err != nil {
+		return nil, err
+	}
 	q.view, err = p.Views.Build(ctx, inv, q.pods)
 	return q, err
 }
@@ -83,7 +88,7 @@ func (q *Question) refuse(pod *corev1.Pod, why string) {
 
 // Answer makes the plan. Call it once.
 func (q *Question) Answer() packer.Plan {
-	plan := packer.Solve(q.view, q.pods)
+	plan := solveBeside(&packer.Solver{}, q.lingering, q.view, q.pods)
 	plan.Refused = append(plan.Refused, q.refused...)
 	planned := slices.Clone(plan.Claims)
 	plan.Claims = launch.WithinBackoff(q.inv, plan.Claims)

@@ -44,15 +44,15 @@ func mayBeSuccessor(pod *packer.Pod) bool {
 
 // solveBeside plans as if the lingering Nodes stayed, unless that leaves more pods without a place. A successor that
 // can run only once the old pod has gone should find its Node waiting then.
-func (p *Provisioner) solveBeside(lingering []*packer.Node, view *packer.View, pods []*packer.Pod) packer.Plan {
+func solveBeside(solver *packer.Solver, lingering []*packer.Node, view *packer.View, pods []*packer.Pod) packer.Plan {
 	if len(lingering) == 0 {
-		return p.solver.Solve(view, pods)
+		return solver.Solve(view, pods)
 	}
 	whole := *view
 	whole.Nodes = slices.Concat(view.Nodes, lingering)
-	plan := p.solver.Solve(&whole, pods)
+	plan := solver.Solve(&whole, pods)
 	if len(plan.Refused) > 0 {
-		if without := p.solver.Solve(view, pods); len(without.Refused) < len(plan.Refused) {
+		if without := solver.Solve(view, pods); len(without.Refused) < len(plan.Refused) {
 			return without
 		}
 	}
