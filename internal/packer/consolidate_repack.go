@@ -26,7 +26,7 @@ const (
 // move pods only to Nodes that stay. That way a pod is moved once, and not from one candidate to the next.
 type repacker struct {
 	*consolidation
-	// underused are the candidates, those with the least use for their price first.
+	// underused are the candidates, those that are best removed first.
 	underused []*Candidate
 	// open has the Nodes that pods may be moved to, those that are surest to stay first. Destinations are
 	// the indexes of those that the current stage of the plan uses.
@@ -76,7 +76,7 @@ func newRepacker(p *consolidation, candidates []*Candidate) *repacker {
 		return r
 	}
 	r.prices = newMovePrices(p, r.underused)
-	r.sortByUse(r.underused)
+	r.sortForRemoval(r.underused)
 	r.open = slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return isCandidate[n] })
 	for _, c := range slices.Backward(r.underused) {
 		r.open = append(r.open, p.byName[c.Node])
@@ -91,16 +91,6 @@ func indexesOf(nodes []*node) []int {
 		indexes[i] = n.index
 	}
 	return indexes
-}
-
-// sortByUse puts first, within a priority, the Nodes whose pods are worth the least for the Node's price, counting
-// the cost of moving them.
-func (r *repacker) sortByUse(candidates []*Candidate) {
-	use := make(map[*Candidate]float64, len(candidates))
-	for _, c := range candidates {
-		use[c] = (r.worthOn(c) + r.prices.ofMoving(c)) / max(c.Price, 1e-9)
-	}
-	slices.SortStableFunc(candidates, func(a, b *Candidate) int { return cmp.Or(b.Priority-a.Priority, cmp.Compare(use[a], use[b])) })
 }
 
 // worthOn is about the least that new Nodes would cost for the candidate's pods and arrivals.
@@ -187,8 +177,7 @@ func (r *repacker) planEndState(maxNodes int, chained bool) (steps []step) {
 			rest = append(rest, c)
 		}
 	}
-	r.sortByUse(rest)
-	slices.SortStableFunc(rest, func(a, b *Candidate) int { return cmp.Compare(a.Pool, b.Pool) })
+	r.sortForReplacement(rest)
 	for i := range rest {
 		most := 1
 		if len(rest) <= maxOverlappingSets || i%maxMerged == 0 {

@@ -11,6 +11,7 @@ import (
 
 	cluster "github.com/nodekeel/nodekeel/api/cluster/v1"
 	"github.com/nodekeel/nodekeel/cloudprovider"
+	"github.com/nodekeel/nodekeel/informer/state"
 	"github.com/nodekeel/nodekeel/internal/offering"
 )
 
@@ -313,4 +314,19 @@ func TestSoldOutTypesAreNoChoiceForASpotReplacement(t *testing.T) {
 		view.Pools[0].Offerings[5].Unavailable = soldOut == 1
 		assert.Len(t, Consolidate(view, nil, candidates, allowing(1)).Commands, commands, "%d sold out", soldOut)
 	}
+}
+
+func TestAPoolThatIsShortOfMemoryFirstGivesUpTheNodeThatHasLeastOfIt(t *testing.T) {
+	// The pod of a or that of b fits into the gap of c. Node a is fuller, but only if its pod gets that gap can b go too.
+	view, candidates := setUp([]machine{
+		{"a", "a", 8, underused, pods("x", 1, "7", needs("memory", "8Gi"))}, {"b", "a", 8, underused, pods("y", 1, "1", needs("memory", "8Gi"))},
+		{"c", "a", 8, "", pods("z", 1, "1", needs("memory", "24Gi"))}, {"d", "a", 8, underused, pods("v", 1, "2", needs("memory", "24Gi"))},
+	})
+	view.Nodes[0].Available = state.NewResources(list("cpu", "1", "pods", "29"))
+	result := Consolidate(view, nil, candidates, allowing(3))
+	removed := result.Later
+	for _, command := range result.Commands {
+		removed = append(removed, command.Nodes[0].Node)
+	}
+	assert.ElementsMatch(t, []string{"a", "b"}, removed)
 }
