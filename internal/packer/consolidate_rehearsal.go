@@ -65,11 +65,11 @@ func (h *rehearsal) score(b *bin, requests vector) float64 {
 	return min(float64(b.free[dimCPU]-requests[dimCPU])/b.cpu, float64(b.free[dimMemory]-requests[dimMemory])/b.memory) - penalty
 }
 
-// place schedules the relocation's pods in unlucky orders, and returns those that find no room. If all do, they
-// keep that room for the rest of the rehearsal.
+// place schedules the relocation's pods in unlucky orders, and returns those that find no room, or only
+// room that costs them their preferences. If there are none, the pods keep their room for the rest of the rehearsal.
 func (h *rehearsal) place(moved relocation) (left []seat) {
-	if slices.ContainsFunc(moved.seats, func(s seat) bool { return len(s.class.hostChecks) > 0 }) {
-		left, release := h.placeInOrder(moved, hostRulesLast)
+	if slices.ContainsFunc(moved.seats, seat.isPicky) {
+		left, release := h.placeInOrder(moved, pickyLast)
 		if release(); len(left) > 0 {
 			return left
 		}
@@ -81,15 +81,18 @@ func (h *rehearsal) place(moved relocation) (left []seat) {
 	return left
 }
 
-func smallestFirst(a, b *class) int { return b.rank - a.rank }
+func smallestFirst(a, b seat) int { return b.class.rank - a.class.rank }
 
-// hostRulesLast is unlucky for a pod that few Nodes may take, however small it is: the others may fill just those.
-func hostRulesLast(a, b *class) int {
-	return cmp.Or(compareBools(len(a.hostChecks) > 0, len(b.hostChecks) > 0), smallestFirst(a, b))
+// isPicky reports whether only a few of the Nodes may do for the pod.
+func (s seat) isPicky() bool { return len(s.class.hostChecks) > 0 || s.content }
+
+// pickyLast is unlucky for such a pod, however small it is: the others may fill just those Nodes.
+func pickyLast(a, b seat) int {
+	return cmp.Or(compareBools(a.isPicky(), b.isPicky()), smallestFirst(a, b))
 }
 
 // placeInOrder returns the pods that find no room, and a function that gives back the room of the others.
-func (h *rehearsal) placeInOrder(moved relocation, order func(a, b *class) int) (left []seat, release func()) {
+func (h *rehearsal) placeInOrder(moved relocation, order func(a, b seat) int) (left []seat, release func()) {
 	var launched []*bin
 	for _, i := range moved.options {
 		room := h.options[i].room
@@ -99,7 +102,7 @@ func (h *rehearsal) placeInOrder(moved relocation, order func(a, b *class) int) 
 		launched[i].tainted = tainted
 	}
 	seats := slices.SortedStableFunc(slices.Values(moved.seats), func(a, b seat) int {
-		return cmp.Or(compareBools(b.class.keepsToPlan(), a.class.keepsToPlan()), order(a.class, b.class))
+		return cmp.Or(compareBools(b.class.keepsToPlan(), a.class.keepsToPlan()), order(a, b))
 	})
 	plannedBin := func(s seat) *bin {
 		if s.node == nil {
@@ -116,7 +119,7 @@ func (h *rehearsal) placeInOrder(moved relocation, order func(a, b *class) int) 
 	taken := make([]*bin, len(seats))
 	for i, s := range seats {
 		planned := plannedBin(s)
-		if taken[i] = h.emptiest(s, planned, launched, true); taken[i] == nil && s.class.hasPreferences() {
+		if taken[i] = h.emptiest(s, planned, launched, true); taken[i] == nil && s.class.hasPreferences() && !s.content {
 			taken[i] = h.emptiest(s, planned, launched, false)
 		}
 		if taken[i] == nil {
@@ -167,7 +170,8 @@ func (h *rehearsal) noteGuest(c *class, b *bin) {
 // its preferences. For rules about zones and the like, that is known only of the planned domain.
 func (h *rehearsal) suits(s seat, b *bin, choosy bool) bool {
 	c, there := s.class, seat{node: b.node, option: b.option}
-	if b.node != nil && !h.mayTake(c, b.node) || b.node == nil && !c.mask.has(b.option) {
+	// The scheduler weighs a taint above a preference.
+	if b.node != nil && !h.mayTake(c, b.node) || b.node == nil && !c.mask.has(b.option) || b.tainted && s.content {
 		return false
 	}
 	fails := func(k check) bool {

@@ -13,6 +13,8 @@ type seat struct {
 	from, node *node
 	// claim is the index of the new Node in its relocation, and option is what it is launched from.
 	claim, option int
+	// content is set for a pod that has preferences, all of which were met before the move.
+	content bool
 }
 
 func (s seat) domainIn(key *topologyKey) int32 {
@@ -68,6 +70,7 @@ func (r *repacker) relocate(nodes []*Candidate, spare []seat, maxWorth float64) 
 		if i > 0 && s.class != before[i-1].class {
 			cursor = 0
 		}
+		s.content = s.class.hasPreferences() && preferences.worst[s.class] == 0
 		switch s.node = r.destinationFor(s.class, &cursor, preferences.worst[s.class]); {
 		case s.node != nil:
 			r.put(s.class, s.node)

@@ -155,7 +155,19 @@ func TestConsolidate(t *testing.T) {
 			},
 			want: []string{"a→[]"},
 		},
-		"so does one whose small pod could take the room of another Node's large one": {
+		"a Node stays if a small pod could take the only room where a large one has its preference": {
+			machines: []machine{
+				{"a", "a", 2, underused, append(pods("x", 1, "500m"), pods("y", 1, "1500m", prefersApart(hostKey, "w"))...)},
+				{"b", "a", 4, "", pods("z", 1, "2500m")}, {"c", "a", 16, "", pods("w", 1, "14400m")},
+			},
+		},
+		"or a large pod that of a small one": {
+			machines: []machine{
+				{"a", "a", 2, underused, append(pods("x", 1, "1500m"), pods("y", 1, "500m", prefersApart(hostKey, "w"))...)},
+				{"b", "a", 2, "", pods("w", 1, "500m")}, {"c", "a", 4, "", pods("z", 1, "2400m")},
+			},
+		},
+		"and one whose small pod could take the room of another Node's large one": {
 			machines: []machine{
 				{"a", "a", 8, underused, pods("x", 1, "3")}, {"b", "a", 2, underused, pods("y", 1, "1")}, {"c", "a", 3, "", nil}, {"d", "a", 4, "", pods("z", 1, "3")},
 			},
