@@ -282,16 +282,19 @@ func TestAPoolStopsMovingPodsWhileManyOfItsConsolidationsAreRegretted(t *testing
 func TestAPoolRestsForAnHourAndTwiceAsLongForEachFurtherRegret(t *testing.T) {
 	for regretted, rest := range map[int]time.Duration{2: time.Hour, 3: 2 * time.Hour} {
 		t.Run(fmt.Sprint(regretted, " Nodes"), func(t *testing.T) {
-			env := newTestEnv(t, newPool("p"))
+			np := newPool("p")
+			env := newTestEnv(t, np)
 			nodes := env.occupy(4, 4, "1")
 			for _, name := range nodes[:regretted] {
 				edit(env, claimNamed(name), func(c *cluster.NodeClaim) { records.KeepUntil.Set(c, env.clock.Now().Add(24*time.Hour)) })
 			}
 			env.reconcileAfter(rest - 10*time.Minute)
 			require.Empty(t, env.tainted())
+			assert.Contains(t, env.condition(np, cluster.ConditionDisruptionWaiting).Message, fmt.Sprint("since ", regretted, " Nodes had to be launched"))
 			env.reconcileAfter(11 * time.Minute)
 			assert.NotEmpty(t, env.tainted())
 			assert.Subset(t, nodes[regretted:], env.tainted())
+			assert.Empty(t, env.condition(np, cluster.ConditionDisruptionWaiting).Reason)
 		})
 	}
 }

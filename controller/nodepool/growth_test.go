@@ -7,18 +7,22 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	cluster "github.com/nodekeel/nodekeel/api/cluster/v1"
 )
 
 func TestAPoolMovesNoPodsWhileItLaunchesForOthersButNotForEver(t *testing.T) {
 	for name, boots := range map[string]bool{"the Node comes": true, "it never does": false} {
 		t.Run(name, func(t *testing.T) {
-			env := newTestEnv(t, newPool("p"))
+			np := newPool("p")
+			env := newTestEnv(t, np)
 			nodes := env.occupy(2, 4, "1")
 			env.Create(newPod("large", "16"))
 			env.closeBatch()
 			require.Len(t, env.starting(), 1)
 			env.reconcileFor(5 * time.Minute)
 			require.Empty(t, env.tainted())
+			assert.Equal(t, "WaitingForLaunches", env.condition(np, cluster.ConditionDisruptionWaiting).Reason)
 			if boots {
 				env.boot()
 				env.schedule()
@@ -30,6 +34,7 @@ func TestAPoolMovesNoPodsWhileItLaunchesForOthersButNotForEver(t *testing.T) {
 			}
 			assert.Len(t, env.tainted(), 1)
 			assert.Subset(t, nodes, env.tainted())
+			assert.Empty(t, env.condition(np, cluster.ConditionDisruptionWaiting).Reason)
 		})
 	}
 }

@@ -52,7 +52,8 @@ const ConditionBelowMinNodes = "BelowMinNodes"
 const ConditionAtLimit = "AtLimit"
 
 // ConditionDisruptionWaiting is present, and True, while a NodePool's Nodes wait for a window, or outdated
-// ones for room to be replaced, or something holds up a replacement that [ReplaceAnnotation] has asked for.
+// ones for room to be replaced, or something holds up a replacement that [ReplaceAnnotation] has asked for,
+// or consolidation waits for launches to end, or rests.
 const ConditionDisruptionWaiting = "DisruptionWaiting"
 
 // NodePoolSpec describes the Nodes that a pool may launch.

@@ -16,6 +16,7 @@ import (
 	"github.com/nodekeel/nodekeel/controller/nodepool/internal/scheduling"
 	"github.com/nodekeel/nodekeel/informer/state"
 	"github.com/nodekeel/nodekeel/internal/disruption"
+	"github.com/nodekeel/nodekeel/internal/kit"
 	"github.com/nodekeel/nodekeel/internal/packer"
 	"github.com/nodekeel/nodekeel/internal/records"
 )
@@ -32,6 +33,8 @@ type candidates struct {
 	postponed sets.Set[types.UID]
 	// transient names the Nodes that are likely to go soon. It is nil unless pods are being moved, or may be.
 	transient sets.Set[string]
+	// deferred says why a pool moves no pods to save money for now, although some of its Nodes have settled.
+	deferred map[*inventory.Pool]*kit.Outcome
 }
 
 // candidateFinder makes one such search.
@@ -49,7 +52,9 @@ type candidateFinder struct {
 
 func (f *candidateFinder) find(ctx context.Context, queue *Queue) (*candidates, error) {
 	r, inv := f.rules, f.rules.inv
-	found := &candidates{budgets: map[string]packer.Budget{}, blocked: map[string]string{}, postponed: sets.New[types.UID]()}
+	found := &candidates{
+		budgets: map[string]packer.Budget{}, blocked: map[string]string{}, postponed: sets.New[types.UID](), deferred: map[*inventory.Pool]*kit.Outcome{},
+	}
 	for _, pool := range inv.Pools {
 		found.budgets[pool.Name] = f.counts[pool].budget(pool)
 		if queue.awaitsReplacement(pool.Name) || f.growing.Has(pool.Name) {
@@ -64,7 +69,10 @@ func (f *candidateFinder) find(ctx context.Context, queue *Queue) (*candidates, 
 			continue
 		}
 		reason, resting := r.reasonFor(pool, n), r.notYet(f.counts[pool].restsUntil())
-		if reason == cluster.DisruptionUnderused && resting {
+		if reason == cluster.DisruptionUnderused && (resting || f.growing.Has(pool.Name)) {
+			if found.deferred[pool] == nil && !hasZeroBudget(pool, reason) {
+				found.deferred[pool] = whyDeferred(f.counts[pool], resting)
+			}
 			continue
 		}
 		if reason == "" && !resting && !f.onlySettled && r.isSettling(pool, n) {

@@ -136,7 +136,7 @@ func (d *Disrupter) search(ctx context.Context, r *rules, waiting []*packer.Pod)
 	maps.Copy(found.blocked, planned.Blocked)
 	maps.Copy(found.blocked, dryRun.Blocked)
 	d.report(r.inv, found.blocked, dryRun.Commands)
-	d.waiting = r.findWaiting(found.blocked, planned.Blocked)
+	d.waiting = r.findWaiting(found, planned.Blocked)
 	return errors.Join(
 		d.updateRecords(ctx, r, found.postponed, awaitingTurn(r, found.list, planned.Commands)),
 		d.Queue.start(ctx, r.inv, planned.Commands))

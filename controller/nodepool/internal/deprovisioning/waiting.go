@@ -1,6 +1,8 @@
 package deprovisioning
 
 import (
+	"time"
+
 	cluster "github.com/nodekeel/nodekeel/api/cluster/v1"
 	"github.com/nodekeel/nodekeel/controller/nodepool/internal/inventory"
 	"github.com/nodekeel/nodekeel/informer/state"
@@ -8,7 +10,11 @@ import (
 	"github.com/nodekeel/nodekeel/internal/offering"
 )
 
-const reasonWaitingForWindow = "WaitingForWindow"
+const (
+	reasonWaitingForWindow   = "WaitingForWindow"
+	reasonWaitingForLaunches = "WaitingForLaunches"
+	reasonResting            = "Resting"
+)
 
 // Waiting says what the pool's Nodes waited for at the last search, or is nil.
 func (d *Disrupter) Waiting(pool *inventory.Pool) *kit.Outcome { return d.waiting[pool.Name] }
@@ -45,10 +51,19 @@ func (r *rules) awaitedWindow(pool *inventory.Pool, n *state.Node) cluster.Disru
 	return ""
 }
 
+// whyDeferred is for a pool that is resting, or else growing.
+func whyDeferred(counts nodeCounts, resting bool) *kit.Outcome {
+	if resting {
+		return kit.Waiting(reasonResting, "Consolidation moves no pods until %s, since %d Nodes had to be launched for pods that it had moved",
+			counts.restsUntil().UTC().Format(time.RFC3339), counts.regretted)
+	}
+	return kit.Waiting(reasonWaitingForLaunches, "Consolidation moves no pods while the pool is launching Nodes, for up to %.0f minutes", maxGrowthWait.Minutes())
+}
+
 // findWaiting describes, by pool name, a requested replacement that is blocked, or else an outdated Node for which
-// the plan has found no replacement, or else the Nodes that wait for a window. It names the first Node by name, so
-// that the message changes only with the facts.
-func (r *rules) findWaiting(blocked, blockedInPlan map[string]string) map[string]*kit.Outcome {
+// the plan has found no replacement, or else the Nodes that wait for a window, or else why consolidation is deferred.
+// It names the first Node by name, so that the message changes only with the facts.
+func (r *rules) findWaiting(found *candidates, blockedInPlan map[string]string) map[string]*kit.Outcome {
 	type tally struct {
 		count                           int
 		first, requested, irreplaceable *state.Node
@@ -69,7 +84,7 @@ func (r *rules) findWaiting(blocked, blockedInPlan map[string]string) map[string
 		switch {
 		case r.awaitedWindow(pool, n) != "":
 			t.count, t.first = t.count+1, earlier(t.first, n)
-		case n.ReplaceRequested() && blocked[n.Name()] != "":
+		case n.ReplaceRequested() && found.blocked[n.Name()] != "":
 			t.requested = earlier(t.requested, n)
 		case blockedInPlan[n.Name()] != "" && r.openOutdatedReason(pool, n) != "":
 			t.irreplaceable = earlier(t.irreplaceable, n)
@@ -79,12 +94,15 @@ func (r *rules) findWaiting(blocked, blockedInPlan map[string]string) map[string
 		tallies[pool] = t
 	}
 	waiting := map[string]*kit.Outcome{}
+	for pool, why := range found.deferred {
+		waiting[pool.Name] = why
+	}
 	for pool, t := range tallies {
 		if _, limited := pool.Spec.Limits[cluster.ResourceHourlyPrice]; limited && (t.requested != nil || t.irreplaceable != nil) {
 			r.recheck.At(r.inv.Now.Add(offering.RefreshPeriod)) // A fall in prices may make room, and starts no search.
 		}
 		if n := t.requested; n != nil {
-			waiting[pool.Name] = kit.Waiting(reasonBlocked, "Node %s is not replaced yet, despite %s: %s", n.Name(), cluster.ReplaceAnnotation, blocked[n.Name()])
+			waiting[pool.Name] = kit.Waiting(reasonBlocked, "Node %s is not replaced yet, despite %s: %s", n.Name(), cluster.ReplaceAnnotation, found.blocked[n.Name()])
 			continue
 		}
 		if n := t.irreplaceable; n != nil {
