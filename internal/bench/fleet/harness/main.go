@@ -35,7 +35,7 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: harness PROGRAMS")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGTERM), 0, 0, 0)
 	if err == nil {
 		err = measureAndReport(ctx, os.Args[1])
