@@ -64,6 +64,9 @@ func (t *tier) cheaperPatterns(batches []*batch, pods []int, price float64, maxS
 	for _, node := range t.bought {
 		s.patterns = append(s.patterns, s.patternOf(node.option, node.takes))
 	}
+	for _, single := range singles {
+		s.patterns = append(s.patterns, s.alone(single))
+	}
 	found := s.best(price*(1-minGain), min(len(t.bought)*len(batches)*refineSteps, maxSteps))
 	for _, b := range batches {
 		b.left = 0
@@ -104,6 +107,19 @@ func (s *patternSearch) patternOf(option int, takes []take) *pattern {
 // drafted returns the draft's pods on the cheapest option that has room for them, whatever the limits leave.
 func (s *patternSearch) drafted() *pattern {
 	return s.patternOf(s.front[slices.IndexFunc(s.front, s.suitsDraft)], s.draft.takes)
+}
+
+// alone returns the cheapest way to run only pods like that of the single. The search may miss it, since it begins each
+// Node with the pods of the most value for their size, even if a large pod then no longer fits.
+func (s *patternSearch) alone(single *pattern) *pattern {
+	best, b := single, s.batches[single.parts[0].row]
+	for _, option := range b.pricing.options {
+		s.draft.moveTo(option, &s.options[option])
+		if pods := s.draft.capacity(b); s.options[option].price*float64(best.parts[0].pods) < best.price*float64(pods) {
+			best = s.patternOf(option, []take{{b, pods}})
+		}
+	}
+	return best
 }
 
 // search solves the program and adds patterns in turn, until none is found or the steps are spent.

@@ -88,3 +88,10 @@ func TestFewerNodesAreWorthOnlyALittleMore(t *testing.T) {
 		assert.Len(t, plan.Claims, nodes, "a large Node costs %v", largePrice)
 	}
 }
+
+func TestAFewAwkwardPodsDoNotKeepTheOthersOffLargeNodes(t *testing.T) {
+	// On any Node, one of the small pods takes the place of a large one.
+	plan := Solve(testView(), slices.Concat(
+		pods("small", 15, "250m", avoids(hostKey, "small")), pods("medium", 30, "2", spreads(zoneKey, 30)), pods("large", 160, "4", wants(zoneKey, "large"))))
+	assert.Less(t, totalPrice(plan.Claims), 44*16.5+15*2.5, "44 c16 hold the others, and a c2 each the small ones")
+}
