@@ -28,6 +28,8 @@ type class struct {
 	relaxation relaxation
 	// together is how many of its pods may share a new Node, although they would rather not. See maxNodesApart.
 	together int
+	// spreadPerNode, unless it is nil, is a spread over zones of whose pods a new Node takes at most maxSkew.
+	spreadPerNode *check
 	// countedBy has the counters that count its pods. A new Node for it needs a fixed domain for each of
 	// topologyKeys, or for each of requiredKeys once it is indifferent.
 	countedBy                  []*counter

@@ -171,7 +171,7 @@ func (m *model) placeReserved(groups []group) (placed []Placement, rest []group)
 		return nil, false
 	}
 	for _, g := range groups {
-		m.sortByPreferredDomain(g)
+		m.sortForSpread(g)
 	}
 	// The pods that prefer a Node go first, so that no other pod of their group takes their reservation.
 	for _, choose := range []func(*class, *Pod) (*node, bool){onPreferred, onAnyHolder} {

@@ -70,6 +70,9 @@ func (c *class) capacityOnDraft(ports []state.HostPort, most int) int {
 			most = min(most, 1)
 		}
 	}
+	if k := c.spreadPerNode; k != nil {
+		most = min(most, max(int(k.maxSkew-k.counter.onDraft), 0))
+	}
 	return c.preferredCapacity(most)
 }
 
@@ -108,6 +111,7 @@ func (t *tier) fill(seed *batch, option int) bool {
 			t.draft.add(seed, pods)
 		}
 	}
+	t.addScattered(seed)
 	t.topUp(seed, seed.pricing)
 	return true
 }
@@ -119,6 +123,10 @@ const (
 	// maxMisses ends the search of one level of the index, if little in it suits the Node.
 	maxMisses = 400
 )
+
+func (b *batch) isGoodBuyAt(k *pricing) bool {
+	return b.pricing == k || b.value >= minValueShare*valueOf(k.prices, b.class.requests)
+}
 
 // topUp adds pods until none fits. It always takes the largest of those whose ratio of memory to
 // CPU is nearest to that of the free room, so that both run out together. With a pricing, it takes
@@ -140,7 +148,7 @@ func (t *tier) topUp(seed *batch, k *pricing) {
 				continue
 			}
 			pods := tr.capacity(b)
-			if pods == 0 || k != nil && b.pricing != k && b.value < minValueShare*valueOf(k.prices, b.class.requests) || !t.mayFill(b, seed) {
+			if pods == 0 || k != nil && !b.isGoodBuyAt(k) || !t.mayFill(b, seed) {
 				*bin = (*bin)[1:]
 				if b.taken == 0 {
 					misses++

@@ -40,6 +40,7 @@ type tier struct {
 	front      []int
 	batchIndex batchIndex
 	chains     chains
+	scattered  []scattered
 	// demand and value are those of the pods that have no Node yet.
 	demand []float64
 	value  float64
@@ -90,6 +91,7 @@ func (m *model) newTier(batches []*batch, from, to int) (*tier, []*batch) {
 	}
 	slices.SortStableFunc(batches, func(a, b *batch) int { return cmp.Or(depth(b)-depth(a), cmp.Compare(b.value, a.value)) })
 	t.batchIndex.addAll(batches)
+	t.scattered = scatteredOf(batches)
 	return t, batches
 }
 

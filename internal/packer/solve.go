@@ -1,6 +1,9 @@
 package packer
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // maxPartialRounds is how often a plan is made again without only the pods that failed. After that it
 // leaves out their whole classes, so that it ends quickly.
@@ -12,9 +15,33 @@ func Solve(view *View, pods []*Pod) Plan { return new(Solver).Solve(view, pods) 
 
 func (m *model) solve(pods []*Pod) Plan {
 	reserved, groups := m.placeReserved(m.groups(pods))
-	placed, claims, refused := m.provision(groups)
-	m.allowDearerFallbacks(claims)
-	return Plan{Placed: append(reserved, placed...), Claims: claims, Refused: refused}
+	planRest := func() Plan {
+		defer m.checkpoint()()
+		placed, claims, refused := m.provision(groups)
+		m.allowDearerFallbacks(claims)
+		m.sortBySmallestPods(claims)
+		return Plan{Placed: slices.Concat(reserved, placed), Claims: claims, Refused: refused}
+	}
+	plan := planRest()
+	if crowded := m.limitSpreadPerNode(plan.Claims); crowded > 0 {
+		apart := planRest()
+		if len(apart.Refused) <= len(plan.Refused) && totalPrice(apart.Claims) <= totalPrice(plan.Claims)*(1+crowded*strayCost) {
+			return apart
+		}
+	}
+	return plan
+}
+
+// sortBySmallestPods gives the order of launching. The scheduler puts pods whose Node has yet to open into any gap,
+// where they may take another pod's room. The smallest fit the most gaps, so they should wait the least.
+func (m *model) sortBySmallestPods(claims []Claim) {
+	meanSize := func(claim Claim) (mean float64) {
+		for _, pod := range claim.Pods {
+			mean += roughSize(m.classOf[pod].requests) / float64(len(claim.Pods))
+		}
+		return mean
+	}
+	slices.SortStableFunc(claims, func(a, b Claim) int { return cmp.Compare(meanSize(a), meanSize(b)) })
 }
 
 // attempt plans for the groups, with their preferences as they are relaxed now.

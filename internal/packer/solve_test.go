@@ -233,3 +233,12 @@ func TestMaximizeFindsTheBestCorner(t *testing.T) {
 	x := maximize([]float64{3, 5}, [][]float64{{0.25, 0}, {0, 1.0 / 6}, {1.0 / 6, 1.0 / 9}})
 	assert.InDeltaSlice(t, []float64{2, 6}, x, 1e-9)
 }
+
+func TestTheNodesOfTheSmallestPodsAreLaunchedFirst(t *testing.T) {
+	plan := Solve(testView(), slices.Concat(pods("large", 2, "16", selects(zoneKey, "a")), pods("medium", 8, "4", selects(zoneKey, "b")), pods("small", 60, "500m", selects(zoneKey, "c"))))
+	var apps []string
+	for _, claim := range plan.Claims {
+		apps = append(apps, claim.Pods[0].Object.Labels["app"])
+	}
+	assert.Equal(t, []string{"small", "medium", "large"}, slices.Compact(apps))
+}

@@ -15,7 +15,8 @@
 //     that wastes much is made again from the combinations of pods that fit best, on few Nodes (patterns.go, simplex.go).
 //
 // Preferences rank the places in each step (preferences.go). If they would leave a pod without one, the
-// plan is made again with less of them (relax.go).
+// plan is made again with less of them (relax.go). It is also made again if the scheduler could not follow it
+// because of a spread (spread_order.go).
 package packer
 
 import (
