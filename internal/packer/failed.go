@@ -2,6 +2,10 @@ package packer
 
 import "slices"
 
+// maxAvoidanceFactor caps the price of avoiding a failed option, in multiples of the cheapest. A bad image or an outage
+// makes every type fail in turn, and the pool must not end up on its dearest.
+const maxAvoidanceFactor = 4
+
 // failures is how often machines of the option's type, and machines in its zone, have failed in its pool.
 func (o *option) failures() int {
 	return o.pool.FailedTypes[o.offering.InstanceType] + o.pool.FailedZones[o.offering.Zone]
@@ -10,7 +14,8 @@ func (o *option) failures() int {
 func (p *pool) hasFailures() bool { return len(p.FailedTypes)+len(p.FailedZones) > 0 }
 
 // leastFailed returns the options without those that have failed more often than another of the same pool that
-// can be launched for the requests. The checks may tie a pod to any one domain, so each domain keeps its own best.
+// can be launched for the requests, and is not far dearer than the cheapest. The checks may tie a pod to any one
+// domain, so each domain keeps its own best.
 func (m *model) leastFailed(options bitset, requests vector, checks []check) bitset {
 	placeOf := func(i int) string {
 		m.key.reset()
@@ -20,12 +25,14 @@ func (m *model) leastFailed(options bitset, requests vector, checks []check) bit
 		}
 		return string(m.key)
 	}
-	least := map[string]int{}
-	for i := range options.all() {
+	least, ceiling := map[string]int{}, map[string]float64{}
+	for i := range options.all() { // Each pool's come cheapest first.
 		if o := &m.options[i]; o.canLaunchFor(requests) {
 			place := placeOf(i)
-			if known, ok := least[place]; !ok || o.failures() < known {
-				least[place] = o.failures()
+			if known, ok := least[place]; !ok {
+				least[place], ceiling[place] = o.failures(), maxAvoidanceFactor*o.price
+			} else if o.price <= ceiling[place] {
+				least[place] = min(known, o.failures())
 			}
 		}
 	}

@@ -88,7 +88,7 @@ type Pool struct {
 	// Hold, unless it is empty, is why the pool launches nothing now.
 	Hold string
 	// FailedTypes and FailedZones count recent failures of the pool's machines. An offering with more of them is
-	// bought only where none with fewer would do.
+	// bought only where none with fewer would do, or only a far dearer one.
 	FailedTypes, FailedZones map[string]int
 }
 

@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	// suspectPeriod is how long a type or a zone comes last after a failure. It is short enough that a pool whose
-	// image boots nowhere does not work its way up to the dearest types.
+	// suspectPeriod is how long a type or a zone comes last after a failure.
 	suspectPeriod = 3 * time.Hour
 	// relapsePeriod takes its place if the type or zone fails again, although others have worked in between.
 	relapsePeriod = 24 * time.Hour
