@@ -164,8 +164,10 @@ func (m *model) placementOf(p *Pod) *placement {
 		key.message(&preferred[i])
 	}
 	for i := range spec.Tolerations {
-		key.text("toleration")
-		key.message(&spec.Tolerations[i])
+		if !isForReservedNode(spec.Tolerations[i]) {
+			key.text("toleration")
+			key.message(&spec.Tolerations[i])
+		}
 	}
 	for _, terms := range p.VolumeTopology {
 		key.text("volume")
@@ -186,7 +188,8 @@ func (m *model) placementOf(p *Pod) *placement {
 		}
 	}
 	return intern(m.placements, *key, func() *placement {
-		rules := &placement{id: len(m.placements), selector: spec.NodeSelector, tolerations: spec.Tolerations, ports: p.Info.HostPorts(), extended: extended}
+		rules := &placement{id: len(m.placements), selector: spec.NodeSelector, ports: p.Info.HostPorts(), extended: extended}
+		rules.tolerations = slices.DeleteFunc(slices.Clone(spec.Tolerations), isForReservedNode)
 		if affinity != nil {
 			rules.affinity = parseTerms(affinity.NodeSelectorTerms)
 		}
@@ -196,6 +199,12 @@ func (m *model) placementOf(p *Pod) *placement {
 		}
 		return rules
 	})
+}
+
+// isForReservedNode finds the toleration that let a pod onto its Node before that opened. It differs from Node to
+// Node and stays on the pod, so it would split replicas into as many classes.
+func isForReservedNode(t corev1.Toleration) bool {
+	return t.Key == cluster.UnregisteredTaint && t.Value != ""
 }
 
 func (p *placement) selects(h *host) bool {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	cluster "github.com/nodekeel/nodekeel/api/cluster/v1"
 	"github.com/nodekeel/nodekeel/informer/state"
 )
 
@@ -241,4 +242,12 @@ func TestTheNodesOfTheSmallestPodsAreLaunchedFirst(t *testing.T) {
 		apps = append(apps, claim.Pods[0].Object.Labels["app"])
 	}
 	assert.Equal(t, []string{"small", "medium", "large"}, slices.Compact(apps))
+}
+
+func TestTolerationsForReservedNodesDoNotSplitReplicas(t *testing.T) {
+	plain := pods("web", 24, "100m", prefersApart(hostKey, "web"))
+	admitted := pods("web", 24, "100m", prefersApart(hostKey, "web"), func(p *Pod) {
+		p.Object.Spec.Tolerations = []corev1.Toleration{{Key: cluster.UnregisteredTaint, Value: p.Object.Name, Effect: corev1.TaintEffectNoSchedule}}
+	})
+	assert.Equal(t, bought(Solve(testView(), plain).Claims), bought(Solve(testView(), admitted).Claims))
 }
