@@ -241,11 +241,17 @@ func TestANodeIsReservedWhileReplicasThatAvoidItsPodsWait(t *testing.T) {
 		rule                func(*corev1.Pod)
 		cpu                 string
 		disabled, forbidden bool
+		initializeTimeout   time.Duration
 		// then ends the reservations, and is nil if there should be none.
 		then func(*nominationEnv)
 	}{
 		"until they have stopped waiting": {rule: apart, cpu: "100m", then: deleteAll},
 		"for a minute at most":            {rule: spread, cpu: "100m", then: func(env *nominationEnv) { env.Advance(50 * time.Second) }},
+		"well short of a timeout": {rule: apart, cpu: "100m", initializeTimeout: 40 * time.Second, then: func(env *nominationEnv) {
+			before := testenv.Names(testenv.List[cluster.NodeClaim](env.Env))
+			env.Advance(time.Minute)
+			assert.Equal(env, before, testenv.Names(testenv.List[cluster.NodeClaim](env.Env)))
+		}},
 		"not if it has no room for them":  {rule: apart, cpu: "2100m"},
 		"not with nominations turned off": {rule: apart, cpu: "100m", disabled: true},
 		"not without the right to":        {rule: apart, cpu: "100m", forbidden: true},
@@ -255,6 +261,9 @@ func TestANodeIsReservedWhileReplicasThatAvoidItsPodsWait(t *testing.T) {
 				if env.setup.NodePool.DisableNominations = tc.disabled; tc.forbidden {
 					env.Controller.Refuse(tolerate, apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no role allows it")))
 				}
+				testenv.Edit(env.Env, "pool", func(p *cluster.NodePool) {
+					p.Spec.Timeouts.Initialize = &metav1.Duration{Duration: tc.initializeTimeout}
+				})
 				env.start(requesting(tc.cpu), func(pod *corev1.Pod) {
 					if strings.HasPrefix(pod.Name, "small") {
 						requesting("100m")(pod)

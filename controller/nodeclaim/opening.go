@@ -30,14 +30,23 @@ func (r registrar) prepareToOpen(ctx context.Context, s *reconcileScope, node *c
 		if s.wakeup.WaitsFor(nominator.KeepClosedUntil(s.claim.Name, node), s.now) {
 			return false
 		}
-	} else if taint, retryAt := nominator.Reserve(ctx, s.claim.Name, node); s.wakeup.WaitsFor(retryAt, s.now) {
-		*unregisteredTaint(node) = taint
-		return false
+	} else if r.hasTimeToSpare(s) {
+		if taint, retryAt := nominator.Reserve(ctx, s.claim.Name, node); s.wakeup.WaitsFor(retryAt, s.now) {
+			*unregisteredTaint(node) = taint
+			return false
+		}
 	}
 	if !closedAnyway {
 		nominator.Nominate(ctx, s.claim.Name, node)
 	}
 	return true
+}
+
+// hasTimeToSpare is false once half of the time to become Initialized is gone. A reserved Node runs pods and is not
+// Initialized, so a short timeout would otherwise have it deleted.
+func (r registrar) hasTimeToSpare(s *reconcileScope) bool {
+	due, timeout, _ := r.deadlines.deadline(s, waitingIn(cluster.ConditionInitialized, reasonStartupTaints, ""))
+	return s.now.Before(due.Add(-timeout / 2))
 }
 
 // unregisteredTaint is for a Node that has that taint.

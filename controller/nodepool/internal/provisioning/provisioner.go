@@ -81,7 +81,7 @@ func (p *Provisioner) Provision(ctx context.Context, inv *inventory.Inventory) (
 	if len(inv.Pools) == 0 {
 		p.pending = nil
 		p.Metrics.SetPendingPods(0, 0)
-		p.Nominator.SetPlan(nil)
+		p.sharePlan(inv, packer.Plan{}, nil)
 		p.withdrawNominations(ctx, inv, unbound)
 		return nil, nil
 	}
