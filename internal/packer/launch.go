@@ -66,7 +66,7 @@ func (m *model) launch(batches []*batch) []Claim {
 			to++
 		}
 		if slices.ContainsFunc(batches, isWaiting) {
-			claims = append(claims, m.launchTier(batches, from, to, maxRefineSteps)...)
+			claims = append(claims, m.launchTier(batches, from, to)...)
 		}
 	}
 	return claims
@@ -96,8 +96,7 @@ func (m *model) newTier(batches []*batch, from, to int) (*tier, []*batch) {
 }
 
 // launchTier packs the batches onto a range of options, one Node at a time or by patterns, whichever costs less.
-// A search for patterns takes at most maxSteps.
-func (m *model) launchTier(batches []*batch, from, to, maxSteps int) []Claim {
+func (m *model) launchTier(batches []*batch, from, to int) []Claim {
 	t, batches := m.newTier(batches, from, to)
 	pods, rollback := make([]int, len(batches)), m.checkpoint()
 	for i, b := range batches {
@@ -105,7 +104,7 @@ func (m *model) launchTier(batches []*batch, from, to, maxSteps int) []Claim {
 	}
 	claims := t.pack(batches)
 	price := totalPrice(claims)
-	patterns := t.cheaperPatterns(batches, pods, price, maxSteps)
+	patterns := t.cheaperPatterns(batches, pods, price)
 	if patterns == nil {
 		return claims
 	}
@@ -118,8 +117,8 @@ func (m *model) launchTier(batches []*batch, from, to, maxSteps int) []Claim {
 	}
 	t, _ = startOver()
 	if claims = t.buyPatterns(patterns, batches); len(claims) > 0 {
-		// The pods of the fractions of Nodes are a smaller problem of the same kind. Halving bounds the work of all.
-		claims = append(claims, m.launchTier(batches, from, to, maxSteps/2)...)
+		// The pods of the fractions of Nodes are a smaller problem of the same kind.
+		claims = append(claims, m.launchTier(batches, from, to)...)
 	}
 	if totalPrice(claims) < price && !slices.ContainsFunc(batches, isWaiting) {
 		return claims

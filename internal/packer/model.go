@@ -47,6 +47,8 @@ type model struct {
 	// maxPenalty has the classes that get a new Node rather than one of the view with a higher penalty.
 	maxPenalty map[*class]float64
 	undo       []func()
+	// refined counts the steps of all searches for patterns. No rollback undoes it.
+	refined int
 }
 
 type node struct {

@@ -14,9 +14,10 @@ const (
 	// minWaste is the share above its pods' value that a plan must cost, and minGain what the program must save of it.
 	minWaste = 0.03
 	minGain  = 0.002
-	// A search ends after refineSteps for each Node and batch, or after maxRefineSteps, about a quarter of a second.
+	// A search ends after refineSteps for each Node and batch. A plan may be made again many times, so all its searches
+	// share maxRefineSteps, about a second, and each gets at most a quarter of what is left.
 	refineSteps    = 500
-	maxRefineSteps = 20_000_000
+	maxRefineSteps = 80_000_000
 	// A new pattern's pods must be worth minPatternGain more than its price. A pattern is dropped once they are
 	// worth maxPatternLoss less.
 	minPatternGain = 0.001
@@ -41,7 +42,7 @@ type patternSearch struct {
 // cheaperPatterns returns the program's solution, or nil if it would not beat the price of the Nodes that the tier has
 // packed. Pods has each batch's count before that. The program knows neither limits nor affinities on the hostname,
 // so it is not tried if a pod was left over or has such an affinity.
-func (t *tier) cheaperPatterns(batches []*batch, pods []int, price float64, maxSteps int) *solution {
+func (t *tier) cheaperPatterns(batches []*batch, pods []int, price float64) *solution {
 	var value float64
 	for i, b := range batches {
 		if b.left > 0 || b.follows {
@@ -67,7 +68,8 @@ func (t *tier) cheaperPatterns(batches []*batch, pods []int, price float64, maxS
 	for _, single := range singles {
 		s.patterns = append(s.patterns, s.alone(single))
 	}
-	found := s.best(price*(1-minGain), min(len(t.bought)*len(batches)*refineSteps, maxSteps))
+	found := s.best(price*(1-minGain), min(len(t.bought)*len(batches)*refineSteps, (maxRefineSteps-t.refined)/4))
+	t.refined += s.steps
 	for _, b := range batches {
 		b.left = 0
 	}
