@@ -20,7 +20,7 @@ const (
 	// tightWaste is the share of a pool's price that pays for no pod, below which moves must save more, up to all
 	// of what an average pod costs. A pool's last gaps are what restarts and rollouts use, so Nodes that are
 	// removed by filling them are soon launched again.
-	tightWaste = 0.17
+	tightWaste = 0.12
 	// minSpotTypes is how many instance types a spot Node must have to choose from to replace another. With
 	// fewer, each replacement leads towards the one cheapest type, which is often the next to be taken back.
 	minSpotTypes = 10
