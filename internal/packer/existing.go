@@ -139,7 +139,7 @@ func (m *model) placeReserved(groups []group) (placed []Placement, rest []group)
 	}
 	useReservation := func(c *class, p *Pod, group string, n *node) bool {
 		until := n.view.ReservedUntil
-		if left[n][group] <= 0 || !until.IsZero() && p.Object.CreationTimestamp.After(until) || !m.mayTake(c, n) {
+		if left[n][group] <= 0 || !until.IsZero() && p.Object.CreationTimestamp.After(until) || !m.mayTake(c, n) || c.isTiedElsewhere(n) {
 			return false
 		}
 		left[n][group]--

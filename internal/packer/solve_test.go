@@ -251,3 +251,13 @@ func TestTolerationsForReservedNodesDoNotSplitReplicas(t *testing.T) {
 	})
 	assert.Equal(t, bought(Solve(testView(), plain).Claims), bought(Solve(testView(), admitted).Claims))
 }
+
+func TestPodsThatMustShareAZoneGetANodeAtOnceIfTheFirstWasBoundInAnother(t *testing.T) {
+	all := pods("web", 4, "1", wants(zoneKey, "web"))
+	for zone, want := range map[string][]string{"a": nil, "b": {"c4/b×3"}} {
+		planned := testNode("planned", "a", 4)
+		planned.Starting, planned.Reserved = true, map[string]int{all[0].Group(): 4}
+		plan := Solve(testView(planned, testNode("gap", zone, 1, all[0])), all[1:])
+		assert.Equal(t, want, bought(plan.Claims), zone)
+	}
+}

@@ -215,6 +215,15 @@ func (c *class) domainAllows(n *node) bool {
 	return true
 }
 
+// isTiedElsewhere reports whether the class's pods must share a domain, and the first has settled in another than
+// the Node's. The scheduler does that if one of them fits into a gap there before their own Nodes open.
+func (c *class) isTiedElsewhere(n *node) bool {
+	return slices.ContainsFunc(c.domainChecks, func(k check) bool {
+		domain := k.counter.topologyKey.ofNode[n.index]
+		return k.kind == affinity && k.self == 1 && domain != noDomain && !k.passesIn(domain)
+	})
+}
+
 func (c *class) neighboursAllow(n *node) bool {
 	for i := range c.hostChecks {
 		if k := &c.hostChecks[i]; !k.passesOnHost(k.counter.onNode[n.index]) {
